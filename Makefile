@@ -1,0 +1,76 @@
+CONTROLLER_GEN_VERSION := v0.23.0
+GOLANGCI_LINT_VERSION  := v2.15.0
+
+# Static binaries, and no C compiler needed. One setting everywhere keeps one build cache.
+export CGO_ENABLED := 0
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+KUBERNETES_VERSION := $(shell awk '$$1 == "k8s.io/kubernetes" {print $$2}' lab/go.mod)
+
+TOOLS          := $(CURDIR)/bin/tools
+CONTROLLER_GEN := $(TOOLS)/controller-gen-$(CONTROLLER_GEN_VERSION)/controller-gen
+GOLANGCI_LINT  := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+
+.NOTPARALLEL:
+.PHONY: build skerry up down test e2e bench lint generate check-generated check-versions
+
+build: skerry
+	@test -e bin/skerry-lab || echo "The first build compiles Kubernetes itself: about 15 minutes on two cores. Later ones take seconds."
+	go -C lab build -ldflags '-s -w -X k8s.io/component-base/version.gitVersion=$(KUBERNETES_VERSION)' -o ../bin/skerry-lab .
+
+skerry:
+	@test -e bin/skerry || echo "The first build downloads and compiles Kubernetes' libraries, which takes some minutes."
+	go build -ldflags '-s -w -X skerry.dev/skerry/internal/version.Version=$(VERSION)' -o bin/skerry ./cmd/skerry
+
+up: build
+	bin/skerry-lab up $(LAB_FLAGS)
+
+down:
+	bin/skerry-lab down
+
+test: build
+	go test -count=1 -timeout 15m -parallel 16 ./...
+	go -C lab test -count=1 -vet=off ./...
+
+e2e: build
+	@command -v npm >/dev/null || { echo "make e2e needs Node.js 20 or later and npm, for a Minecraft client that is not ours." >&2; exit 1; }
+	cd test/e2e/client && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
+	go test -count=1 -timeout 30m -tags e2e -v ./test/e2e
+
+bench: build
+	go test -tags bench -run '^$$' -bench . -benchtime 1x -timeout 30m ./test/bench
+
+lint: $(GOLANGCI_LINT) check-generated check-versions
+	go vet -tags e2e,bench ./...
+	go -C lab vet ./...
+	$(GOLANGCI_LINT) run
+	cd lab && $(GOLANGCI_LINT) run
+
+OCM_CRDS := work/v1/*_manifestworks work/v1/*_appliedmanifestworks cluster/v1/*_managedclusters cluster/v1beta2/*_managedclustersets
+GENERATED := find api deploy internal -name 'zz_generated*' -o -path 'deploy/*.yaml' -o -name 'types.kubefed.io_*'
+
+generate: $(CONTROLLER_GEN)
+	go mod download open-cluster-management.io/api
+	rm -rf deploy/crds deploy/rbac && mkdir -p deploy/crds/ocm
+	$(CONTROLLER_GEN) object paths=./api/... paths=./internal/kubefed
+	$(CONTROLLER_GEN) crd:generateEmbeddedObjectMeta=true paths=./api/... output:crd:dir=deploy/crds
+	$(CONTROLLER_GEN) crd paths=./internal/kubefed output:crd:dir=internal/federation
+	$(CONTROLLER_GEN) rbac:roleName=skerry paths=./controllers/... paths=./internal/... output:rbac:dir=deploy/rbac
+	go run ./hack/trimcrd deploy/crds/*.yaml
+	install -m 644 $(OCM_CRDS:%=$$(go list -m -f '{{.Dir}}' open-cluster-management.io/api)/%.crd.yaml) deploy/crds/ocm
+
+check-generated:
+	@before=$$($(GENERATED) | sort | xargs cksum) && $(MAKE) --no-print-directory generate && \
+	test "$$before" = "$$($(GENERATED) | sort | xargs cksum)" || { echo "Generated files were out of date: commit what make generate wrote." >&2; exit 1; }
+	go mod tidy -diff
+	go -C lab mod tidy -diff
+
+# A module at two versions is compiled twice, with all that depends on it.
+check-versions:
+	@awk '/^\t/ { if (seen[$$1] && seen[$$1] != $$2) { print $$1 " differs between go.mod and lab/go.mod"; bad = 1 }; seen[$$1] = $$2 } END { exit bad }' go.mod lab/go.mod
+
+$(CONTROLLER_GEN):
+	GOBIN=$(@D) go install sigs.k8s.io/controller-tools/cmd/controller-gen@$(CONTROLLER_GEN_VERSION)
+
+$(GOLANGCI_LINT):
+	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)

@@ -1,0 +1,89 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// FederationOperatorSpec says which kinds can be federated.
+type FederationOperatorSpec struct {
+	// FederatedTypes names each kind by its plural, followed by its group where it has one:
+	// "configmaps", "deployments.apps".
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=256
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=253
+	// +optional
+	FederatedTypes []string `json:"federatedTypes,omitempty"`
+}
+
+// TargetType is a kind that can be federated.
+type TargetType struct {
+	// +optional
+	Group      string `json:"group,omitempty"`
+	Version    string `json:"version"`
+	Kind       string `json:"kind"`
+	PluralName string `json:"pluralName"`
+	// Namespaced is false for a cluster-scoped kind.
+	Namespaced bool `json:"namespaced"`
+}
+
+// FederatedTypeStatus is the state of one type.
+type FederatedTypeStatus struct {
+	// Name is the entry in spec.federatedTypes, or the full name of a type that was taken out of it.
+	Name string `json:"name"`
+	// Enabled is true while objects of this type are propagated.
+	Enabled bool `json:"enabled"`
+	// Target is set while the hub serves the type's federated kind.
+	// +optional
+	Target *TargetType `json:"target,omitempty"`
+	// Message says why the type is not enabled.
+	// +optional
+	Message string `json:"message,omitempty"`
+}
+
+// FederationOperatorStatus reports on each type.
+type FederationOperatorStatus struct {
+	// ObservedGeneration is the generation that this status describes.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	// +listType=map
+	// +listMapKey=name
+	// +optional
+	Types []FederatedTypeStatus `json:"types,omitempty"`
+}
+
+// FederationOperator makes the hub serve a Federated<Kind> for each kind that it lists.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:scope=Cluster,shortName=fedop,categories=skerry
+// +kubebuilder:validation:XValidation:rule="self.metadata.name == 'federation'",message="a hub has one FederationOperator, named federation"
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type FederationOperator struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// +kubebuilder:default={}
+	// +optional
+	Spec FederationOperatorSpec `json:"spec"`
+	// +kubebuilder:default={"observedGeneration":-1}
+	// +optional
+	Status FederationOperatorStatus `json:"status,omitzero"`
+}
+
+// StatusConditions gives access to the object's conditions.
+func (o *FederationOperator) StatusConditions() *[]metav1.Condition { return &o.Status.Conditions }
+
+// FederationOperatorList is a list of FederationOperator objects.
+//
+// +kubebuilder:object:root=true
+type FederationOperatorList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []FederationOperator `json:"items"`
+}

@@ -1,0 +1,236 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: connectionhubs.fleet.skerry.dev
+spec:
+  group: fleet.skerry.dev
+  names:
+    categories:
+    - skerry
+    kind: ConnectionHub
+    listKind: ConnectionHubList
+    plural: connectionhubs
+    shortNames:
+    - chub
+    singular: connectionhub
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.instanceType
+      name: Type
+      type: string
+    - jsonPath: .spec.instanceName
+      name: Instance
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          ConnectionHub is the root of Skerry's objects in a cluster. On the hub it owns the
+          FederationOperator and the FederationHost, and on an edge the CloudInstance.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            default:
+              instanceName: hub
+              instanceType: CloudInstance
+            description: ConnectionHubSpec makes a cluster a hub or an edge.
+            properties:
+              federationSpec:
+                description: FederationSpec is handed to the hub's FederationOperator.
+                properties:
+                  federatedTypes:
+                    description: |-
+                      FederatedTypes names each kind by its plural, followed by its group where it has one:
+                      "configmaps", "deployments.apps".
+                    items:
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-type: set
+                type: object
+              hub:
+                description: Hub is the hub that this edge has joined.
+                properties:
+                  credentialsSecretRef:
+                    description: CredentialsSecretRef names a Secret in skerry-system
+                      with the keys account, token and ca.crt.
+                    properties:
+                      name:
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  id:
+                    description: |-
+                      ID tells one installation of a hub from another. An agent only prunes what a hub with
+                      the same ID delivered.
+                    maxLength: 64
+                    minLength: 1
+                    type: string
+                  name:
+                    description: Name is the hub's name in its fleet, and the name
+                      of the CloudInstance.
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                  server:
+                    description: Server is the URL of the hub's API server.
+                    maxLength: 2048
+                    pattern: ^https://
+                    type: string
+                required:
+                - credentialsSecretRef
+                - id
+                - name
+                - server
+                type: object
+              image:
+                description: Image is the Skerry image that this cluster runs. A hub's
+                  invitations pass it on.
+                maxLength: 512
+                type: string
+              instanceName:
+                default: hub
+                description: InstanceName is this cluster's name in the fleet.
+                maxLength: 63
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                type: string
+              instanceType:
+                default: CloudInstance
+                description: InstanceType is CloudInstance on the hub and PhysicalInstance
+                  on an edge.
+                enum:
+                - CloudInstance
+                - PhysicalInstance
+                type: string
+              publicAddress:
+                description: PublicAddress is the URL at which edges reach the hub's
+                  API server.
+                maxLength: 2048
+                pattern: ^https://
+                type: string
+            type: object
+            x-kubernetes-validations:
+            - message: hub is required on an edge (PhysicalInstance) and not allowed
+                on a hub (CloudInstance)
+              rule: (self.instanceType == 'PhysicalInstance') == has(self.hub)
+            - message: 'a hub cannot become an edge or the reverse: run skerry uninstall
+                or skerry leave first'
+              rule: self.instanceType == oldSelf.instanceType
+            - message: a hub cannot be renamed
+              rule: self.instanceType != 'CloudInstance' || self.instanceName == oldSelf.instanceName
+          status:
+            default:
+              observedGeneration: -1
+            description: ConnectionHubStatus sums up the objects that a ConnectionHub
+              owns.
+            properties:
+              conditions:
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              observedGeneration:
+                description: ObservedGeneration is the generation that this status
+                  describes.
+                format: int64
+                type: integer
+            type: object
+        type: object
+        x-kubernetes-validations:
+        - message: a cluster has one ConnectionHub, named connection-hub
+          rule: self.metadata.name == 'connection-hub'
+    served: true
+    storage: true
+    subresources:
+      status: {}

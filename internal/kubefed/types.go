@@ -1,0 +1,126 @@
+// Package kubefed holds the shape that every Federated<Kind> shares. The format is KubeFed's.
+//
+// +kubebuilder:object:generate=true
+// +groupName=types.kubefed.io
+// +versionName=v1beta1
+package kubefed
+
+import (
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// GroupVersion is where federated kinds are served.
+var GroupVersion = schema.GroupVersion{Group: "types.kubefed.io", Version: "v1beta1"}
+
+const (
+	// Finalizer keeps a federated object until its copies are gone.
+	Finalizer = "kubefed.io/sync-controller"
+	// OrphanAnnotation, set to "true", leaves the copies when the object is deleted.
+	OrphanAnnotation = "kubefed.io/orphan"
+	// ManagedLabel marks a copy.
+	ManagedLabel = "kubefed.io/managed"
+	// ConditionPropagation is true when every chosen cluster has the current copy.
+	ConditionPropagation = "Propagation"
+)
+
+// Spec is an object to copy, and where to.
+type Spec struct {
+	// Template is the object to copy. Its kind, name and namespace follow from this object's.
+	// +kubebuilder:pruning:PreserveUnknownFields
+	// +optional
+	Template runtime.RawExtension `json:"template,omitzero"`
+	// +optional
+	Placement Placement `json:"placement,omitzero"`
+	// Overrides change the copy for single clusters.
+	// +optional
+	Overrides []Override `json:"overrides,omitempty"`
+	// RetainReplicas leaves spec.replicas of an existing copy to the member.
+	// +optional
+	RetainReplicas bool `json:"retainReplicas,omitempty"`
+}
+
+// Placement chooses clusters. With neither field set, it chooses none.
+type Placement struct {
+	// Clusters names the clusters. It wins over clusterSelector, even as an empty list.
+	// +optional
+	Clusters []ClusterReference `json:"clusters,omitzero"`
+	// ClusterSelector matches the labels of FederationMembers. An empty one matches all.
+	// +optional
+	ClusterSelector *metav1.LabelSelector `json:"clusterSelector,omitempty"`
+}
+
+// ClusterReference names a member.
+type ClusterReference struct {
+	Name string `json:"name"`
+}
+
+// Override is a list of changes for one cluster.
+type Override struct {
+	ClusterName string `json:"clusterName"`
+	// +optional
+	ClusterOverrides []Patch `json:"clusterOverrides,omitempty"`
+}
+
+// Patch is one JSON Patch operation.
+type Patch struct {
+	// Op is replace, which is the default, add or remove.
+	// +kubebuilder:validation:Pattern=`^(add|remove|replace)?$`
+	// +optional
+	Op   string `json:"op,omitempty"`
+	Path string `json:"path"`
+	// +optional
+	Value *apiextensionsv1.JSON `json:"value,omitempty"`
+}
+
+// Status reports on the copies.
+type Status struct {
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	// +optional
+	Clusters []ClusterStatus `json:"clusters,omitempty"`
+}
+
+// ClusterStatus reports on one copy.
+type ClusterStatus struct {
+	Name string `json:"name"`
+	// Status is empty when the cluster has the current copy, and otherwise says why not.
+	// +optional
+	Status string `json:"status,omitempty"`
+	// Ready is true when the current copy is healthy.
+	// +optional
+	Ready bool `json:"ready"`
+	// Message gives the cause when the copy is not ready.
+	// +optional
+	Message string `json:"message,omitempty"`
+	// RemoteStatus holds the counts from the copy's own status.
+	// +kubebuilder:pruning:PreserveUnknownFields
+	// +optional
+	RemoteStatus *runtime.RawExtension `json:"remoteStatus,omitempty"`
+}
+
+// Object is copied to the clusters that its placement chooses.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type Object struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec Spec `json:"spec"`
+	// +kubebuilder:default={"observedGeneration":-1}
+	// +optional
+	Status Status `json:"status,omitzero"`
+}
+
+// StatusConditions gives access to the object's conditions.
+func (o *Object) StatusConditions() *[]metav1.Condition { return &o.Status.Conditions }

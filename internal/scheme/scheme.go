@@ -1,0 +1,35 @@
+// Package scheme registers the kinds that Skerry reads and writes.
+package scheme
+
+import (
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
+	clusterv1beta2 "open-cluster-management.io/api/cluster/v1beta2"
+	workv1 "open-cluster-management.io/api/work/v1"
+
+	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
+)
+
+var builder = runtime.NewSchemeBuilder(
+	clientgoscheme.AddToScheme,
+	apiextensionsv1.AddToScheme,
+	clusterv1.Install,
+	clusterv1beta2.Install,
+	workv1.Install,
+	fleetv1.AddToScheme,
+	minecraftv1.AddToScheme,
+)
+
+// AddTo registers every kind in s.
+func AddTo(s *runtime.Scheme) error { return builder.AddToScheme(s) }
+
+// Scheme holds every kind.
+var Scheme = func() *runtime.Scheme {
+	s := runtime.NewScheme()
+	utilruntime.Must(AddTo(s))
+	return s
+}()

@@ -1,0 +1,37 @@
+// Package setup fills in what a reconciler that was built as a struct literal left out.
+package setup
+
+import (
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/clock"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"skerry.dev/skerry/internal/scheme"
+)
+
+// +kubebuilder:rbac:roleName=skerry-hub,groups=events.k8s.io,resources=events,verbs=create;patch
+// +kubebuilder:rbac:roleName=skerry-agent,groups=events.k8s.io,resources=events,verbs=create;patch
+
+// FromManager sets each unset field from mgr, and registers Skerry's kinds in its scheme.
+func FromManager(mgr ctrl.Manager, c *client.Client, s **runtime.Scheme, recorder *events.EventRecorder) error {
+	if *c == nil {
+		*c = mgr.GetClient()
+	}
+	if *s == nil {
+		*s = mgr.GetScheme()
+	}
+	if *recorder == nil {
+		*recorder = mgr.GetEventRecorder("skerry")
+	}
+	return scheme.AddTo(mgr.GetScheme())
+}
+
+// Clock returns c, or the real clock if c is unset.
+func Clock(c clock.PassiveClock) clock.PassiveClock {
+	if c == nil {
+		return clock.RealClock{}
+	}
+	return c
+}

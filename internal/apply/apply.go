@@ -1,0 +1,202 @@
+// Package apply keeps a set of objects applied to a cluster. It is the one place that knows about
+// server-side apply, ordering, inventories, pruning and health.
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/dynamic"
+
+	"skerry.dev/skerry/internal/scheme"
+)
+
+// Marks on applied objects.
+const (
+	// ManagedLabel lets a watch select just the applied objects.
+	ManagedLabel = "skerry.dev/managed"
+	// OwnerAnnotation names the one owner that may change or delete the object.
+	OwnerAnnotation = "skerry.dev/owner"
+	// DeleteDataAnnotation, set to "true", allows pruning an object that holds users' data.
+	DeleteDataAnnotation = "skerry.dev/delete-data"
+
+	hashAnnotation = "skerry.dev/manifest-hash"
+	// createdAnnotation tells an object that Skerry made from one that it adopted.
+	createdAnnotation = "skerry.dev/created"
+)
+
+// Strategy says what happens to an object that already exists.
+type Strategy int
+
+const (
+	// Force takes the manifest's fields over from other managers.
+	Force Strategy = iota
+	// Cooperate fails with a conflict if another manager set a field differently.
+	Cooperate
+	// CreateOnly leaves it as it is.
+	CreateOnly
+	// ReadOnly only observes, and does not create either.
+	ReadOnly
+	// UnlessForeign is Force for an object that Skerry created, and CreateOnly for any other.
+	UnlessForeign
+)
+
+// Manifest is one desired object.
+type Manifest struct {
+	Object   *unstructured.Unstructured
+	Strategy Strategy
+	// FieldManager replaces the applier's for this object.
+	FieldManager string
+	// Ignore lists fields that keep their live value.
+	Ignore []IgnoreRule
+}
+
+// Result is the outcome for one manifest.
+type Result struct {
+	// Ref has no resource if the cluster does not serve the kind.
+	Ref Ref
+	// Live is the object in the cluster, or nil. It may come from a cache: do not change it.
+	Live *unstructured.Unstructured
+	Err  error
+}
+
+// Inventory is the durable list of the objects that an owner may have created.
+type Inventory interface {
+	Refs() []Ref
+	Store(ctx context.Context, refs []Ref) error
+}
+
+// Cache serves applied objects from a watch.
+type Cache interface {
+	// Get returns nil if the object is not known.
+	Get(ref Ref) *unstructured.Unstructured
+}
+
+// Applier applies and prunes objects for one owner.
+type Applier struct {
+	Client       dynamic.Interface
+	Mapper       meta.RESTMapper
+	Inventory    Inventory
+	Owner        string
+	FieldManager string
+
+	// Memory, if set, spares the write for an object that has not drifted. With Cache, the read too.
+	Memory *Memory
+	Cache  Cache
+	// Identity names who Client acts as, so that Memory never vouches for someone else's rights.
+	Identity string
+	// OtherOwners, if set, lists the other owners whose inventories hold the object.
+	OtherOwners func(ctx context.Context, ref Ref) ([]string, error)
+}
+
+// ErrDuplicate marks a manifest that repeats an earlier one's object.
+var ErrDuplicate = errors.New("the object is listed more than once")
+
+// Apply records the manifests in the inventory and then applies them in dependency order.
+// One failure does not stop the others. The results are in the order of the manifests.
+func (a *Applier) Apply(ctx context.Context, manifests []Manifest) ([]Result, error) {
+	results := a.resolveAll(manifests)
+	if err := a.record(ctx, manifests, results); err != nil {
+		return nil, fmt.Errorf("recording the inventory: %w", err)
+	}
+	for _, i := range applyOrder(results) {
+		if result := &results[i]; result.Err == nil {
+			result.Live, result.Err = a.applyOne(ctx, result.Ref, manifests[i])
+			result.Err = redact(result.Ref, result.Err)
+		}
+	}
+	return results, nil
+}
+
+func (a *Applier) resolveAll(manifests []Manifest) []Result {
+	results := make([]Result, len(manifests))
+	seen := sets.New[Key]()
+	for i, m := range manifests {
+		ref, err := Resolve(a.Mapper, m.Object)
+		if err == nil && seen.Has(ref.Key) {
+			err = ErrDuplicate
+		}
+		seen.Insert(ref.Key)
+		results[i] = Result{Ref: ref, Err: err}
+	}
+	return results
+}
+
+// record comes before any write, so that a crash cannot leave an object that no inventory lists.
+func (a *Applier) record(ctx context.Context, manifests []Manifest, results []Result) error {
+	refs := slices.Clone(a.Inventory.Refs())
+	for i, result := range results {
+		if result.Err != nil || manifests[i].Strategy == ReadOnly {
+			continue
+		}
+		if at := slices.IndexFunc(refs, func(r Ref) bool { return r.Key == result.Ref.Key }); at >= 0 {
+			refs[at] = result.Ref
+		} else {
+			refs = append(refs, result.Ref)
+		}
+	}
+	return a.store(ctx, refs)
+}
+
+func (a *Applier) store(ctx context.Context, refs []Ref) error {
+	if slices.Equal(refs, a.Inventory.Refs()) {
+		return nil
+	}
+	return a.Inventory.Store(ctx, refs)
+}
+
+func (a *Applier) resource(ref Ref) dynamic.ResourceInterface {
+	return a.Client.Resource(ref.GroupVersionResource()).Namespace(ref.Namespace)
+}
+
+// read returns nil for an object that does not exist.
+func (a *Applier) read(ctx context.Context, ref Ref) (*unstructured.Unstructured, error) {
+	live, err := a.resource(ref).Get(ctx, ref.Name, metav1.GetOptions{})
+	if err != nil {
+		return nil, ignoreNotFound(err)
+	}
+	return live, nil
+}
+
+func (a *Applier) otherOwners(ctx context.Context, ref Ref) ([]string, error) {
+	if a.OtherOwners == nil {
+		return nil, nil
+	}
+	return a.OtherOwners(ctx, ref)
+}
+
+// Errors joins the failures among results, each with its object's name.
+func Errors(results []Result) error {
+	var errs []error
+	for _, result := range results {
+		if result.Err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", result.Ref, result.Err))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// Unrecorded is an inventory held in memory, for objects that are never pruned or are found by other means.
+type Unrecorded struct{ Objects []Ref }
+
+// Refs lists the objects.
+func (u *Unrecorded) Refs() []Ref { return u.Objects }
+
+// Store replaces the list.
+func (u *Unrecorded) Store(_ context.Context, refs []Ref) error {
+	u.Objects = refs
+	return nil
+}
+
+// ToUnstructured converts a typed object whose kind is in Skerry's scheme.
+func ToUnstructured(obj runtime.Object) (*unstructured.Unstructured, error) {
+	converted := &unstructured.Unstructured{}
+	return converted, scheme.Scheme.Convert(obj, converted, nil)
+}

@@ -1,0 +1,34 @@
+package apply
+
+import (
+	kstatus "github.com/fluxcd/cli-utils/pkg/kstatus/status"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"skerry.dev/skerry/internal/status"
+)
+
+// Reasons in a verdict on health.
+const (
+	ReasonHealthy     = "Healthy"
+	ReasonProgressing = "Progressing"
+	ReasonFailed      = "Failed"
+	ReasonMissing     = "Missing"
+)
+
+// Health says whether a live object works, by the conventions of its kind. live may be nil.
+func Health(live *unstructured.Unstructured) status.Verdict {
+	if live == nil {
+		return status.False(ReasonMissing, "the object does not exist")
+	}
+	result, err := kstatus.Compute(live)
+	switch {
+	case err != nil:
+		return status.False(ReasonFailed, "its status cannot be read: %v", err)
+	case result.Status == kstatus.CurrentStatus:
+		return status.True(ReasonHealthy, "the object works")
+	case result.Status == kstatus.FailedStatus:
+		return status.False(ReasonFailed, "%s", result.Message)
+	default:
+		return status.False(ReasonProgressing, "%s", result.Message)
+	}
+}

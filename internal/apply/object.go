@@ -1,0 +1,126 @@
+package apply
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"skerry.dev/skerry/internal/names"
+)
+
+// OwnedError means that another owner applies the same object with other content.
+type OwnedError struct{ Owner string }
+
+func (e *OwnedError) Error() string {
+	return fmt.Sprintf("%s applies this object too, with other content: take it out of one of the two", e.Owner)
+}
+
+// ErrTerminating marks an object that cannot be applied until its deletion has finished.
+var ErrTerminating = errors.New("the object is being deleted, and will be created again once it is gone")
+
+func (a *Applier) applyOne(ctx context.Context, ref Ref, m Manifest) (*unstructured.Unstructured, error) {
+	desired, err := normalize(ref, m.Object)
+	if err != nil {
+		return nil, err
+	}
+	manager := cmp.Or(m.FieldManager, a.FieldManager)
+	hash := names.Hash(32, desired.Object)
+	intent := names.Hash(32, hash, a.Owner, a.Identity, manager, m.Strategy, m.Ignore)
+
+	if a.Cache != nil {
+		if cached := a.Cache.Get(ref); a.Memory.settled(ref.Key, intent, manager, cached) {
+			return cached, nil
+		}
+	}
+	// The cache may lag behind our own last write, so look again before writing.
+	live, err := a.read(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	if m.Strategy.leavesAlone(live) || a.Memory.settled(ref.Key, intent, manager, live) {
+		return live, nil
+	}
+	if live != nil {
+		if shared, err := a.checkOwner(ctx, ref, live, hash); shared || err != nil {
+			return live, err
+		}
+		if err := keepIgnored(ctx, desired, live, m.Ignore, live.GetAnnotations()[hashAnnotation] != hash); err != nil {
+			return live, err
+		}
+	}
+
+	a.mark(desired, live, hash)
+	options := metav1.ApplyOptions{FieldManager: manager, Force: m.Strategy != Cooperate}
+	applied, err := a.resource(ref).Apply(ctx, ref.Name, desired, options)
+	if err != nil {
+		return live, err
+	}
+	a.Memory.remember(ref.Key, intent, manager, applied)
+	return applied, nil
+}
+
+func (s Strategy) leavesAlone(live *unstructured.Unstructured) bool {
+	switch s {
+	case ReadOnly:
+		return true
+	case CreateOnly:
+		return live != nil
+	case UnlessForeign:
+		return live != nil && !created(live)
+	default:
+		return false
+	}
+}
+
+// checkOwner keeps two owners from rewriting one object in turn for ever. They may share it
+// if they agree on its content.
+func (a *Applier) checkOwner(ctx context.Context, ref Ref, live *unstructured.Unstructured, hash string) (shared bool, err error) {
+	if live.GetDeletionTimestamp() != nil {
+		return false, ErrTerminating
+	}
+	owner := live.GetAnnotations()[OwnerAnnotation]
+	others, err := a.otherOwners(ctx, ref)
+	if err != nil || !slices.Contains(others, owner) {
+		return false, err
+	}
+	if live.GetAnnotations()[hashAnnotation] != hash {
+		return false, &OwnedError{Owner: owner}
+	}
+	return true, nil
+}
+
+// normalize drops what only the API server may set, so that "kubectl get -o yaml" output can be applied.
+func normalize(ref Ref, obj *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	desired := obj.DeepCopy()
+	desired.SetNamespace(ref.Namespace)
+	delete(desired.Object, "status")
+	for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"} {
+		unstructured.RemoveNestedField(desired.Object, "metadata", field)
+	}
+	for _, annotation := range []string{OwnerAnnotation, hashAnnotation, createdAnnotation} {
+		unstructured.RemoveNestedField(desired.Object, "metadata", "annotations", annotation)
+	}
+	if ref.isSecret() {
+		return desired, foldStringData(desired)
+	}
+	return desired, nil
+}
+
+func (a *Applier) mark(desired, live *unstructured.Unstructured, hash string) {
+	marks := labels.Set{OwnerAnnotation: a.Owner, hashAnnotation: hash}
+	if live == nil || created(live) {
+		marks[createdAnnotation] = "true"
+	}
+	desired.SetAnnotations(labels.Merge(desired.GetAnnotations(), marks))
+	desired.SetLabels(labels.Merge(desired.GetLabels(), labels.Set{ManagedLabel: "true"}))
+}
+
+func created(live *unstructured.Unstructured) bool {
+	return live.GetAnnotations()[createdAnnotation] == "true"
+}

@@ -1,0 +1,109 @@
+package apply
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// Key identifies an object in any API version.
+type Key struct {
+	Group     string `json:"group,omitempty"`
+	Resource  string `json:"resource"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+}
+
+// String gives the form "deployments.apps/namespace/name".
+func (k Key) String() string {
+	return path.Join(k.GroupResource().String(), k.Namespace, k.Name)
+}
+
+// GroupResource returns the object's resource.
+func (k Key) GroupResource() schema.GroupResource {
+	return schema.GroupResource{Group: k.Group, Resource: k.Resource}
+}
+
+// Ref is a Key with the version to reach the object by.
+type Ref struct {
+	Key
+	Version string `json:"version"`
+}
+
+// GroupVersionResource returns the endpoint that serves the object.
+func (r Ref) GroupVersionResource() schema.GroupVersionResource {
+	return r.GroupResource().WithVersion(r.Version)
+}
+
+// Resolve finds where obj belongs in the cluster that mapper describes.
+func Resolve(mapper meta.RESTMapper, obj *unstructured.Unstructured) (Ref, error) {
+	gvk := obj.GroupVersionKind()
+	ref := Ref{Key: Key{Group: gvk.Group, Namespace: obj.GetNamespace(), Name: obj.GetName()}, Version: gvk.Version}
+	if gvk.Kind == "" || gvk.Version == "" || ref.Name == "" {
+		return ref, errors.New("a manifest needs apiVersion, kind and metadata.name (generateName is not supported)")
+	}
+	mapping, err := mapper.RESTMapping(gvk.GroupKind(), gvk.Version)
+	if meta.IsNoMatchError(err) {
+		return ref, fmt.Errorf("this cluster does not serve the kind %s in %s: install its CRD there", gvk.Kind, gvk.GroupVersion())
+	} else if err != nil {
+		return ref, err
+	}
+	ref.Resource = mapping.Resource.Resource
+	if mapping.Scope.Name() == meta.RESTScopeNameNamespace {
+		ref.Namespace = cmp.Or(ref.Namespace, metav1.NamespaceDefault)
+	} else {
+		ref.Namespace = ""
+	}
+	return ref, nil
+}
+
+// stages lists what other objects depend on, earliest first. Other kinds come after all of
+// these, and admission hooks last, as they could block the objects that serve them.
+var stages = [][]string{
+	{"customresourcedefinitions.apiextensions.k8s.io", "namespaces"},
+	{
+		"resourcequotas", "limitranges", "serviceaccounts",
+		"priorityclasses.scheduling.k8s.io", "storageclasses.storage.k8s.io", "runtimeclasses.node.k8s.io",
+		"clusterroles.rbac.authorization.k8s.io", "roles.rbac.authorization.k8s.io",
+		"validatingadmissionpolicies.admissionregistration.k8s.io",
+	},
+	{
+		"clusterrolebindings.rbac.authorization.k8s.io", "rolebindings.rbac.authorization.k8s.io",
+		"validatingadmissionpolicybindings.admissionregistration.k8s.io",
+		"configmaps", "secrets", "persistentvolumes", "persistentvolumeclaims", "services", "networkpolicies.networking.k8s.io",
+	},
+	{"deployments.apps", "statefulsets.apps", "daemonsets.apps"},
+}
+
+var admissionHooks = []string{
+	"mutatingwebhookconfigurations.admissionregistration.k8s.io",
+	"validatingwebhookconfigurations.admissionregistration.k8s.io",
+}
+
+func (k Key) stage() int {
+	resource := k.GroupResource().String()
+	if i := slices.IndexFunc(stages, func(s []string) bool { return slices.Contains(s, resource) }); i >= 0 {
+		return i
+	}
+	if slices.Contains(admissionHooks, resource) {
+		return len(stages) + 1
+	}
+	return len(stages)
+}
+
+// applyOrder returns the indexes of results by stage, and within a stage as given.
+func applyOrder(results []Result) []int {
+	order := make([]int, len(results))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(i, j int) int { return results[i].Ref.stage() - results[j].Ref.stage() })
+	return order
+}

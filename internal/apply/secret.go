@@ -1,0 +1,58 @@
+package apply
+
+import (
+	"encoding/base64"
+	"errors"
+	"net/http"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+var ignoreNotFound = client.IgnoreNotFound
+
+func (k Key) isSecret() bool { return k.Group == "" && k.Resource == "secrets" }
+
+var errSecretValue = errors.New("every value under a Secret's data and stringData must be a string")
+
+// foldStringData moves stringData into data. The API server would do the same, but it would record
+// us as the manager of stringData, so edits to data would not show as drift and dropped keys would stay.
+func foldStringData(secret *unstructured.Unstructured) error {
+	plain, _, err := unstructured.NestedNullCoercingStringMap(secret.Object, "stringData")
+	if err != nil {
+		return errSecretValue
+	}
+	delete(secret.Object, "stringData")
+	for key, value := range plain {
+		if unstructured.SetNestedField(secret.Object, base64.StdEncoding.EncodeToString([]byte(value)), "data", key) != nil {
+			return errSecretValue
+		}
+	}
+	return nil
+}
+
+// redact keeps a Secret's content out of an error. The API server quotes the values that it cannot accept.
+func redact(ref Ref, err error) error {
+	var refusal *apierrors.StatusError
+	if !ref.isSecret() || !errors.As(err, &refusal) {
+		return err
+	}
+	safe := refusal.ErrStatus
+	switch safe.Code {
+	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusConflict:
+		return err
+	}
+	parts := []string{"the API server refused the Secret (values withheld)"}
+	if safe.Details != nil {
+		for _, cause := range safe.Details.Causes {
+			parts = append(parts, cause.Field+": "+string(cause.Type))
+		}
+	}
+	if len(parts) == 1 {
+		parts = append(parts, "check its field names, and that the values under data are base64 strings")
+	}
+	safe.Message, safe.Details = strings.Join(parts, "; "), nil
+	return &apierrors.StatusError{ErrStatus: safe}
+}

@@ -1,0 +1,160 @@
+package work
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/dynamic"
+	workv1 "open-cluster-management.io/api/work/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"skerry.dev/skerry/internal/apply"
+	"skerry.dev/skerry/internal/names"
+)
+
+const (
+	// agentID tells Skerry's AppliedManifestWorks from those of an OCM agent on the same cluster.
+	agentID = "skerry"
+	// termsAnnotation keeps a work's delete option and executor, for when the work itself is gone.
+	termsAnnotation = "fleet.skerry.dev/removal-terms"
+	objectIndex     = "object"
+)
+
+// Inventory is an AppliedManifestWork: the list, on the member, of what one work applied.
+type Inventory struct {
+	client client.Client
+	record *workv1.AppliedManifestWork
+}
+
+// Inventories returns what every hub has delivered to a cluster.
+func Inventories(ctx context.Context, c client.Client) ([]*Inventory, error) {
+	var list workv1.AppliedManifestWorkList
+	if err := c.List(ctx, &list); err != nil {
+		return nil, err
+	}
+	var inventories []*Inventory
+	for i := range list.Items {
+		if list.Items[i].Spec.AgentID == agentID {
+			inventories = append(inventories, &Inventory{client: c, record: &list.Items[i]})
+		}
+	}
+	return inventories, nil
+}
+
+// Refs lists the objects.
+func (i *Inventory) Refs() []apply.Ref {
+	var refs []apply.Ref
+	for _, r := range i.record.Status.AppliedResources {
+		key := apply.Key{Group: r.Group, Resource: r.Resource, Namespace: r.Namespace, Name: r.Name}
+		refs = append(refs, apply.Ref{Key: key, Version: r.Version})
+	}
+	return refs
+}
+
+// Store replaces the list of objects.
+func (i *Inventory) Store(ctx context.Context, refs []apply.Ref) error {
+	resources := make([]workv1.AppliedManifestResourceMeta, len(refs))
+	for n, ref := range refs {
+		resources[n] = workv1.AppliedManifestResourceMeta{ResourceIdentifier: identifier(ref.Key), Version: ref.Version}
+	}
+	i.record.Status.AppliedResources = resources
+	return i.client.Status().Update(ctx, i.record)
+}
+
+// Delete removes the inventory itself, and none of its objects.
+func (i *Inventory) Delete(ctx context.Context) error {
+	return client.IgnoreNotFound(i.client.Delete(ctx, i.record))
+}
+
+// Applier returns an applier that owns the inventory's objects.
+func (i *Inventory) Applier(c dynamic.Interface, mapper meta.RESTMapper) *apply.Applier {
+	return &apply.Applier{Client: c, Mapper: mapper, Inventory: i, Owner: i.record.Name, FieldManager: workv1.DefaultFieldManager}
+}
+
+// PruneOptions returns what the work last asked to be left when it goes.
+func (i *Inventory) PruneOptions() apply.PruneOptions {
+	return pruneOptions(i.lastSpec())
+}
+
+func (i *Inventory) setEviction(ctx context.Context, start *metav1.Time) error {
+	i.record.Status.EvictionStartTime = start
+	return i.client.Status().Update(ctx, i.record)
+}
+
+func (i *Inventory) lastSpec() (spec workv1.ManifestWorkSpec) {
+	if json.Unmarshal([]byte(i.record.Annotations[termsAnnotation]), &spec) != nil {
+		// With the terms unknown, the safe reading is that nothing may be deleted.
+		spec.DeleteOption = &workv1.DeleteOption{PropagationPolicy: workv1.DeletePropagationPolicyTypeOrphan}
+	}
+	return spec
+}
+
+func identifier(key apply.Key) workv1.ResourceIdentifier {
+	return workv1.ResourceIdentifier{Group: key.Group, Resource: key.Resource, Namespace: key.Namespace, Name: key.Name}
+}
+
+func (r *reconciler) inventoryName(work string) string {
+	return names.Fit(r.hubHash+"-"+work, validation.DNS1123SubdomainMaxLength)
+}
+
+// loadInventory returns nil if there is none. It skips the cache, as a stale list would leak objects.
+func (r *reconciler) loadInventory(ctx context.Context, work string) (*Inventory, error) {
+	record := &workv1.AppliedManifestWork{}
+	if err := r.local.Get(ctx, client.ObjectKey{Name: r.inventoryName(work)}, record); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return &Inventory{client: r.local, record: record}, nil
+}
+
+// openInventory returns the inventory of a work that exists, creating it or saving it from eviction.
+func (r *reconciler) openInventory(ctx context.Context, work *workv1.ManifestWork) (*Inventory, error) {
+	terms, err := json.Marshal(workv1.ManifestWorkSpec{DeleteOption: work.Spec.DeleteOption, Executor: work.Spec.Executor})
+	if err != nil {
+		return nil, err
+	}
+	record := &workv1.AppliedManifestWork{ObjectMeta: metav1.ObjectMeta{Name: r.inventoryName(work.Name)}}
+	if _, err := controllerutil.CreateOrUpdate(ctx, r.local, record, func() error {
+		record.Spec = workv1.AppliedManifestWorkSpec{HubHash: r.hubHash, AgentID: agentID, ManifestWorkName: work.Name}
+		metav1.SetMetaDataAnnotation(&record.ObjectMeta, termsAnnotation, string(terms))
+		return nil
+	}); err != nil {
+		return nil, fmt.Errorf("opening the inventory: %w", err)
+	}
+	inventory := &Inventory{client: r.local, record: record}
+	if record.Status.EvictionStartTime != nil {
+		return inventory, inventory.setEviction(ctx, nil)
+	}
+	return inventory, nil
+}
+
+// indexObjects indexes the inventories that have a say in their objects: those with a work on this hub.
+func (r *reconciler) indexObjects(obj client.Object) []string {
+	record, ok := obj.(*workv1.AppliedManifestWork)
+	if !ok || record.Spec.HubHash != r.hubHash || record.Status.EvictionStartTime != nil {
+		return nil
+	}
+	var keys []string
+	for _, ref := range (&Inventory{record: record}).Refs() {
+		keys = append(keys, ref.String())
+	}
+	return keys
+}
+
+func (r *reconciler) otherOwners(ctx context.Context, ref apply.Ref, self string) ([]string, error) {
+	var list workv1.AppliedManifestWorkList
+	if err := r.inventories.List(ctx, &list, client.MatchingFields{objectIndex: ref.String()}); err != nil {
+		return nil, err
+	}
+	var owners []string
+	for _, record := range list.Items {
+		if record.Name != self {
+			owners = append(owners, record.Name)
+		}
+	}
+	return owners, nil
+}

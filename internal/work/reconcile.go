@@ -1,0 +1,146 @@
+package work
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/client-go/dynamic"
+	workv1 "open-cluster-management.io/api/work/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"skerry.dev/skerry/internal/apply"
+	"skerry.dev/skerry/internal/status"
+)
+
+// pollInterval is for objects without our label, which the watches do not see.
+const pollInterval = 10 * time.Second
+
+type reconciler struct {
+	agent     *Agent
+	hubHash   string
+	namespace string
+
+	hub, local         client.Client
+	works, inventories client.Reader
+	applier            dynamic.Interface
+	mapper             meta.RESTMapper
+	watches            *watches
+}
+
+func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	work := &workv1.ManifestWork{}
+	switch err := r.works.Get(ctx, req.NamespacedName, work); {
+	case apierrors.IsNotFound(err):
+		return r.evict(ctx, req)
+	case err != nil:
+		return reconcile.Result{}, err
+	case work.DeletionTimestamp != nil:
+		return r.finalize(ctx, req, work)
+	}
+	if err := r.patchFinalizer(ctx, work, controllerutil.AddFinalizer); err != nil {
+		return reconcile.Result{}, status.IgnoreStale(err)
+	}
+	outcome := r.deliver(ctx, req, work)
+	if err := errors.Join(r.writeStatus(ctx, work, outcome.status(work)), outcome.retryable()); err != nil {
+		return reconcile.Result{}, err
+	}
+	if outcome.unwatched() {
+		return reconcile.Result{RequeueAfter: pollInterval}, nil
+	}
+	return reconcile.Result{}, nil
+}
+
+// outcome is what one pass over a work did.
+type outcome struct {
+	manifests []manifest
+	results   []apply.Result
+	// err kept the whole work from being applied, or from being pruned.
+	err error
+}
+
+func (r *reconciler) deliver(ctx context.Context, req reconcile.Request, work *workv1.ManifestWork) (o outcome) {
+	if o.manifests, o.err = parse(work, r.mapper); o.err != nil {
+		return o
+	}
+	inventory, err := r.openInventory(ctx, work)
+	if err != nil {
+		return outcome{err: err}
+	}
+	applier, err := r.applierFor(inventory, work.Spec.Executor)
+	if err != nil {
+		return outcome{err: err}
+	}
+	// Watching starts first, so that no change falls between the apply and the watch.
+	r.watches.follow(req, append(refsOf(o.manifests), inventory.Refs()...))
+	if o.results, o.err = applier.Apply(ctx, toApply(o.manifests)); o.err != nil {
+		return o
+	}
+	// An object's replacement has to be in place before the object goes.
+	if apply.Errors(o.results) == nil {
+		_, o.err = applier.Prune(ctx, o.results, pruneOptions(work.Spec))
+	}
+	return o
+}
+
+func (o outcome) retryable() error {
+	var invalid *invalidError
+	if errors.As(o.err, &invalid) {
+		return nil
+	}
+	return errors.Join(o.err, apply.Errors(o.results))
+}
+
+func (o outcome) unwatched() bool {
+	for _, result := range o.results {
+		if result.Live == nil || result.Live.GetLabels()[apply.ManagedLabel] == "" {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *reconciler) applierFor(inventory *Inventory, executor *workv1.ManifestWorkExecutor) (*apply.Applier, error) {
+	applier := inventory.Applier(r.applier, r.mapper)
+	applier.Memory, applier.Cache = &r.agent.memory, r.watches
+	applier.OtherOwners = func(ctx context.Context, ref apply.Ref) ([]string, error) {
+		return r.otherOwners(ctx, ref, applier.Owner)
+	}
+	if executor == nil {
+		return applier, nil
+	}
+	account := executor.Subject.ServiceAccount
+	if account == nil {
+		return nil, &invalidError{"spec.executor.subject names no serviceAccount"}
+	}
+	config := ActAs(r.agent.Config, account.Namespace, account.Name)
+	applier.Identity = config.Impersonate.UserName
+	var err error
+	applier.Client, err = dynamic.NewForConfig(config)
+	return applier, err
+}
+
+func (r *reconciler) patchFinalizer(ctx context.Context, work *workv1.ManifestWork, change func(client.Object, string) bool) error {
+	before := work.DeepCopy()
+	if !change(work, workv1.ManifestWorkFinalizer) {
+		return nil
+	}
+	return r.hub.Patch(ctx, work, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+}
+
+func (r *reconciler) writeStatus(ctx context.Context, work *workv1.ManifestWork, next workv1.ManifestWorkStatus) error {
+	if equality.Semantic.DeepEqual(work.Status, next) {
+		return nil
+	}
+	work.Status = next
+	if err := status.IgnoreStale(r.hub.Status().Update(ctx, work)); err != nil {
+		return fmt.Errorf("reporting to the hub: %w", err)
+	}
+	return nil
+}

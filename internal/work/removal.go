@@ -1,0 +1,107 @@
+package work
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	workv1 "open-cluster-management.io/api/work/v1"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"skerry.dev/skerry/internal/apply"
+	"skerry.dev/skerry/internal/status"
+)
+
+// EvictionGrace is how long objects outlive a work that vanished without the agent's part in it.
+// Such a work often comes back, as after a rejoin.
+const EvictionGrace = time.Hour
+
+// finalize removes what a deleted work applied, and then lets the work go.
+func (r *reconciler) finalize(ctx context.Context, req reconcile.Request, work *workv1.ManifestWork) (reconcile.Result, error) {
+	// A watch outlives a revoked credential. Asking anew proves that the hub still speaks for
+	// this cluster, and is not just clearing up after it.
+	if err := r.hub.Get(ctx, req.NamespacedName, work); err != nil {
+		return reconcile.Result{}, status.IgnoreStale(err)
+	}
+	if work.DeletionTimestamp == nil {
+		return reconcile.Result{}, nil
+	}
+	inventory, err := r.loadInventory(ctx, work.Name)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	pending, err := r.remove(ctx, req, inventory, work.Spec)
+	if err == nil && len(pending) == 0 {
+		return reconcile.Result{}, status.IgnoreStale(r.patchFinalizer(ctx, work, controllerutil.RemoveFinalizer))
+	}
+	verdict := status.True("DeleteFailed", "%v", err)
+	if err == nil {
+		verdict = status.True("WaitingForObjects",
+			"waiting for %s to go: to force it, remove its finalizers on the member, or set this work's deleteOption to Orphan", pending[0])
+	}
+	next := work.Status.DeepCopy()
+	meta.SetStatusCondition(&next.Conditions, verdict.Condition(workv1.WorkDeleting, work.Generation))
+	return reconcile.Result{}, errors.Join(err, r.writeStatus(ctx, work, *next))
+}
+
+// evict handles an inventory whose work is not on the hub.
+func (r *reconciler) evict(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	inventory, err := r.loadInventory(ctx, req.Name)
+	if err != nil || inventory == nil {
+		r.watches.follow(req, nil)
+		return reconcile.Result{}, err
+	}
+	if err := r.hub.Get(ctx, req.NamespacedName, &workv1.ManifestWork{}); !apierrors.IsNotFound(err) {
+		return reconcile.Result{}, err
+	}
+	now := r.agent.Clock.Now()
+	if inventory.record.Status.EvictionStartTime == nil {
+		if err := inventory.setEviction(ctx, &metav1.Time{Time: now}); err != nil {
+			return reconcile.Result{}, err
+		}
+	}
+	if left := inventory.record.Status.EvictionStartTime.Add(EvictionGrace).Sub(now); left > 0 {
+		return reconcile.Result{RequeueAfter: left}, nil
+	}
+	_, err = r.remove(ctx, req, inventory, inventory.lastSpec())
+	return reconcile.Result{}, err
+}
+
+// remove prunes everything in an inventory, which may be nil, and deletes it once it is empty.
+func (r *reconciler) remove(ctx context.Context, req reconcile.Request, inventory *Inventory, spec workv1.ManifestWorkSpec) ([]apply.Ref, error) {
+	if inventory == nil {
+		return nil, nil
+	}
+	applier, err := r.applierFor(inventory, spec.Executor)
+	if err != nil {
+		return nil, err
+	}
+	r.watches.follow(req, inventory.Refs())
+	pending, err := applier.Prune(ctx, nil, pruneOptions(spec))
+	if err != nil || len(pending) > 0 {
+		return pending, err
+	}
+	return nil, inventory.Delete(ctx)
+}
+
+func pruneOptions(spec workv1.ManifestWorkSpec) apply.PruneOptions {
+	option := spec.DeleteOption
+	return apply.PruneOptions{Orphan: func(key apply.Key) bool {
+		strategy := configFor(spec, key).UpdateStrategy
+		switch {
+		case strategy != nil && strategy.Type == workv1.UpdateStrategyTypeReadOnly:
+			return true
+		case option == nil:
+			return false
+		case option.PropagationPolicy == workv1.DeletePropagationPolicyTypeSelectivelyOrphan && option.SelectivelyOrphan != nil:
+			return slices.Contains(option.SelectivelyOrphan.OrphaningRules, workv1.OrphaningRule(identifier(key)))
+		default:
+			return option.PropagationPolicy == workv1.DeletePropagationPolicyTypeOrphan
+		}
+	}}
+}

@@ -1,0 +1,100 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/clock"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	"skerry.dev/skerry/internal/hublink"
+	"skerry.dev/skerry/internal/registration"
+	"skerry.dev/skerry/internal/setup"
+	"skerry.dev/skerry/internal/status"
+	"skerry.dev/skerry/internal/work"
+)
+
+// +kubebuilder:rbac:roleName=skerry-agent,groups=fleet.skerry.dev,resources=cloudinstances/status,verbs=update
+// +kubebuilder:rbac:roleName=skerry-agent,namespace=skerry-system,groups="",resources=secrets,verbs=list;watch;update
+
+// CloudInstanceReconciler connects an edge to its hub. While connected it sends heartbeats,
+// applies the hub's ManifestWorks and takes up each new credential.
+type CloudInstanceReconciler struct {
+	client.Client
+	Scheme   *runtime.Scheme
+	Recorder events.EventRecorder
+	Clock    clock.PassiveClock
+
+	link *hublink.Link
+}
+
+// SetupWithManager registers the reconciler. The connection lives as long as the manager leads.
+func (r *CloudInstanceReconciler) SetupWithManager(mgr ctrl.Manager) error {
+	if err := setup.FromManager(mgr, &r.Client, &r.Scheme, &r.Recorder); err != nil {
+		return err
+	}
+	r.link = hublink.New(mgr.GetConfig(), setup.Clock(r.Clock))
+	all := enqueueAll(r, &fleetv1.CloudInstanceList{})
+	return ctrl.NewControllerManagedBy(mgr).For(&fleetv1.CloudInstance{}).
+		Watches(&fleetv1.CloudInstance{}, all).
+		Watches(&corev1.Secret{}, all).
+		WatchesRawSource(r.link).
+		Complete(r)
+}
+
+// Reconcile brings one CloudInstance up to date.
+func (r *CloudInstanceReconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
+	if r.link == nil {
+		return ctrl.Result{}, errors.New("a CloudInstanceReconciler keeps a connection open, so it needs SetupWithManager")
+	}
+	instance := &fleetv1.CloudInstance{}
+	if err := r.Get(ctx, req.NamespacedName, instance); err != nil || instance.DeletionTimestamp != nil {
+		r.link.Disconnect(req)
+		return ctrl.Result{}, client.IgnoreNotFound(err)
+	}
+	before := instance.DeepCopy()
+	ready, err := r.connect(ctx, req, instance)
+	if err == nil && ready.Reason == "" {
+		// The last verdict stands until the first heartbeat, so a restart causes no flicker.
+		return ctrl.Result{}, nil
+	}
+	instance.Status.ObservedGeneration = instance.Generation
+	return status.Conclude(ctx, r.Client, r.Recorder, before, instance, ready, err)
+}
+
+func (r *CloudInstanceReconciler) connect(ctx context.Context, req ctrl.Request, instance *fleetv1.CloudInstance) (status.Verdict, error) {
+	var instances fleetv1.CloudInstanceList
+	if err := r.List(ctx, &instances); err != nil {
+		return status.Verdict{}, err
+	}
+	if len(instances.Items) > 1 && metav1.GetControllerOf(instance) == nil {
+		r.link.Disconnect(req)
+		return status.False("SecondHub", `an edge has one hub: delete this CloudInstance, and use "skerry join" to change hubs`), nil
+	}
+	secret := &corev1.Secret{}
+	secret.Namespace, secret.Name = fleetv1.SystemNamespace, instance.Spec.CredentialsSecretRef.Name
+	if err := r.Get(ctx, client.ObjectKeyFromObject(secret), secret); client.IgnoreNotFound(err) != nil {
+		return status.Verdict{}, err
+	}
+	credential, err := registration.CredentialIn(secret)
+	if err != nil {
+		r.link.Disconnect(req)
+		return status.False("CredentialMissing", `%v: run "skerry invite" on the hub and join again`, err), nil
+	}
+	state := r.link.Connect(req, hublink.Target{
+		Source:  work.Source{Config: credential.Config(instance.Spec.Server), HubID: instance.Spec.ID, Namespace: instance.Spec.ClusterName},
+		Account: credential.Account,
+	})
+	if state.Offered != nil {
+		// The new credential is stored before its first use, which revokes the old one.
+		secret.Data = state.Offered.SecretData()
+		return state.Connected, r.Update(ctx, secret)
+	}
+	return state.Connected, nil
+}

@@ -1,0 +1,71 @@
+package fleet
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/events"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	"skerry.dev/skerry/internal/registration"
+	"skerry.dev/skerry/internal/setup"
+	"skerry.dev/skerry/internal/status"
+)
+
+// +kubebuilder:rbac:roleName=skerry-hub,groups=fleet.skerry.dev,resources=federationhosts/status;federationhosts/finalizers,verbs=update
+
+// FederationHostReconciler makes the hub a member, and sums up all members.
+type FederationHostReconciler struct {
+	client.Client
+	Scheme   *runtime.Scheme
+	Recorder events.EventRecorder
+}
+
+// SetupWithManager registers the reconciler.
+func (r *FederationHostReconciler) SetupWithManager(mgr ctrl.Manager) error {
+	if err := setup.FromManager(mgr, &r.Client, &r.Scheme, &r.Recorder); err != nil {
+		return err
+	}
+	return ctrl.NewControllerManagedBy(mgr).For(&fleetv1.FederationHost{}).Owns(&clusterv1.ManagedCluster{}).
+		Watches(&fleetv1.FederationMember{}, enqueueAll(r, &fleetv1.FederationHostList{})).
+		Complete(r)
+}
+
+// Reconcile brings one FederationHost up to date.
+func (r *FederationHostReconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
+	host := &fleetv1.FederationHost{}
+	if err := r.Get(ctx, req.NamespacedName, host); err != nil || host.DeletionTimestamp != nil {
+		return ctrl.Result{}, client.IgnoreNotFound(err)
+	}
+	before := host.DeepCopy()
+	ready, err := r.joinSelf(ctx, host)
+	if err == nil {
+		err = r.summarize(ctx, host)
+	}
+	host.Status.ObservedGeneration, host.Status.SelfJoined = host.Generation, ready.OK
+	return status.Conclude(ctx, r.Client, r.Recorder, before, host, ready, err)
+}
+
+func (r *FederationHostReconciler) joinSelf(ctx context.Context, host *fleetv1.FederationHost) (status.Verdict, error) {
+	cluster, err := ensureManagedCluster(ctx, r.Client, host, fleetv1.RoleHub, registration.DefaultLeaseSeconds)
+	if accepted := registration.Accepted(cluster); err != nil || !accepted.OK {
+		return accepted, err
+	}
+	return registration.Connected(cluster), ensureMember(ctx, r.Client, host, fleetv1.RoleHub)
+}
+
+func (r *FederationHostReconciler) summarize(ctx context.Context, host *fleetv1.FederationHost) error {
+	var members fleetv1.FederationMemberList
+	if err := r.List(ctx, &members); err != nil {
+		return err
+	}
+	host.Status.MemberStatuses = map[string]fleetv1.MemberSummary{}
+	for _, member := range members.Items {
+		ready := status.ReadyOf(&member)
+		host.Status.MemberStatuses[member.Name] = fleetv1.MemberSummary{Ready: ready.OK, Reason: ready.Reason}
+	}
+	return nil
+}

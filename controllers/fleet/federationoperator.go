@@ -1,0 +1,124 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/events"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+
+	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	"skerry.dev/skerry/internal/federation"
+	"skerry.dev/skerry/internal/setup"
+	"skerry.dev/skerry/internal/status"
+)
+
+// +kubebuilder:rbac:roleName=skerry-hub,groups=fleet.skerry.dev,resources=federationoperators/status,verbs=update
+
+// missingTypeRetry covers discovery lagging behind a new CRD, and aggregated APIs, which have no CRD to watch.
+const missingTypeRetry = 10 * time.Second
+
+// FederationOperatorReconciler serves a Federated<Kind> for each listed type, and propagates
+// the objects of those kinds to the members.
+type FederationOperatorReconciler struct {
+	client.Client
+	Scheme   *runtime.Scheme
+	Recorder events.EventRecorder
+	// DynamicClient reaches the federated kinds, and RESTConfig discovery.
+	DynamicClient dynamic.Interface
+	RESTConfig    *rest.Config
+
+	catalog    *federation.Catalog
+	propagator *federation.Propagator
+}
+
+// SetupWithManager registers the reconciler, and the controller of the federated objects.
+func (r *FederationOperatorReconciler) SetupWithManager(mgr ctrl.Manager) (err error) {
+	if err := setup.FromManager(mgr, &r.Client, &r.Scheme, &r.Recorder); err != nil {
+		return err
+	}
+	if r.RESTConfig == nil {
+		r.RESTConfig = mgr.GetConfig()
+	}
+	if err := r.connect(); err != nil {
+		return err
+	}
+	if r.propagator, err = federation.NewPropagator(mgr, r.DynamicClient, r.Recorder); err != nil {
+		return err
+	}
+	singleton := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []ctrl.Request {
+		return []ctrl.Request{{NamespacedName: client.ObjectKey{Name: fleetv1.FederationOperatorName}}}
+	})
+	return ctrl.NewControllerManagedBy(mgr).For(&fleetv1.FederationOperator{}).
+		WatchesMetadata(&apiextensionsv1.CustomResourceDefinition{}, singleton).
+		Complete(r)
+}
+
+func (r *FederationOperatorReconciler) connect() (err error) {
+	if r.catalog != nil {
+		return nil
+	}
+	if r.RESTConfig == nil {
+		return errors.New("a FederationOperatorReconciler needs a RESTConfig, or SetupWithManager")
+	}
+	if r.DynamicClient == nil {
+		if r.DynamicClient, err = dynamic.NewForConfig(r.RESTConfig); err != nil {
+			return err
+		}
+	}
+	resources, err := discovery.NewDiscoveryClientForConfig(r.RESTConfig)
+	if err == nil {
+		r.catalog = &federation.Catalog{Client: r.Client, Dynamic: r.DynamicClient, Discovery: resources}
+	}
+	return err
+}
+
+// Reconcile brings the FederationOperator up to date.
+func (r *FederationOperatorReconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
+	operator := &fleetv1.FederationOperator{}
+	if err := errors.Join(r.connect(), client.IgnoreNotFound(r.Get(ctx, req.NamespacedName, operator))); err != nil {
+		return ctrl.Result{}, err
+	}
+	// With no operator every type is disabled, and its objects can still be deleted.
+	before := operator.DeepCopy()
+	types, err := r.catalog.Enable(ctx, operator.Spec.FederatedTypes)
+	if err == nil {
+		operator.Status.Types = types
+		if r.propagator != nil {
+			r.propagator.Serve(types)
+		}
+	}
+	if operator.UID == "" {
+		return ctrl.Result{}, err
+	}
+	operator.Status.ObservedGeneration = operator.Generation
+	ready := typesVerdict(operator)
+	result, err := status.Conclude(ctx, r.Client, r.Recorder, before, operator, ready, err)
+	if err == nil && !ready.OK {
+		result.RequeueAfter = missingTypeRetry
+	}
+	return result, err
+}
+
+func typesVerdict(operator *fleetv1.FederationOperator) status.Verdict {
+	var faults []string
+	for _, t := range operator.Status.Types {
+		if !t.Enabled && slices.Contains(operator.Spec.FederatedTypes, t.Name) {
+			faults = append(faults, t.Name+": "+t.Message)
+		}
+	}
+	if len(faults) > 0 {
+		return status.False("TypeUnavailable", "%s", strings.Join(faults, "; "))
+	}
+	return status.True("TypesEnabled", "every listed type can be federated")
+}

@@ -1,0 +1,61 @@
+package registration
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	"k8s.io/client-go/rest"
+)
+
+// LeaseName is the lease in a member's namespace. Its holder is the account that the member uses.
+const LeaseName = "managed-cluster-lease"
+
+// DefaultLeaseSeconds is the time between heartbeats unless the hub asks for another.
+const DefaultLeaseSeconds = 10
+
+// Annotations on the lease. It is the one object on the hub in which an edge speaks of itself.
+const (
+	// ClusterIDAnnotation holds the UID of the member's kube-system namespace.
+	ClusterIDAnnotation         = "fleet.skerry.dev/cluster-id"
+	KubernetesVersionAnnotation = "fleet.skerry.dev/kubernetes-version"
+	AgentVersionAnnotation      = "fleet.skerry.dev/agent-version"
+	// LeftAnnotation names the account that an edge has given up.
+	LeftAnnotation = "fleet.skerry.dev/left"
+	// NextAccountAnnotation is written by the hub, to offer a connected edge a new credential.
+	NextAccountAnnotation = "fleet.skerry.dev/next-account"
+)
+
+// Renew sends a heartbeat with the given annotations, and returns the lease as the hub has it.
+func Renew(ctx context.Context, hub *rest.Config, member, account string, now time.Time, annotations map[string]string) (*coordinationv1.Lease, error) {
+	leases, err := coordinationclient.NewForConfig(hub)
+	if err != nil {
+		return nil, err
+	}
+	patch, err := json.Marshal(coordinationv1.Lease{
+		ObjectMeta: metav1.ObjectMeta{Annotations: annotations},
+		Spec:       coordinationv1.LeaseSpec{HolderIdentity: &account, RenewTime: &metav1.MicroTime{Time: now}},
+	})
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
+	defer cancel()
+	return leases.Leases(member).Patch(ctx, LeaseName, types.MergePatchType, patch, metav1.PatchOptions{})
+}
+
+// Check tries a member's credential, and changes nothing.
+func Check(ctx context.Context, hub *rest.Config, member string) error {
+	leases, err := coordinationclient.NewForConfig(hub)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
+	defer cancel()
+	_, err = leases.Leases(member).Get(ctx, LeaseName, metav1.GetOptions{})
+	return err
+}

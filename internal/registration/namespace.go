@@ -1,0 +1,79 @@
+package registration
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/validation"
+	workv1 "open-cluster-management.io/api/work/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+)
+
+// CheckName returns why a member cannot have this name on the hub that c reaches, or nil.
+func CheckName(ctx context.Context, c client.Reader, name string) error {
+	if len(validation.IsDNS1123Label(name)) > 0 {
+		return fmt.Errorf("%q is not a DNS label: use at most 63 lower-case letters, digits and hyphens, with no hyphen first or last", name)
+	}
+	namespace := &corev1.Namespace{}
+	switch err := c.Get(ctx, client.ObjectKey{Name: name}, namespace); {
+	case err == nil:
+		return CheckNamespace(namespace)
+	case !apierrors.IsNotFound(err):
+		return err
+	case name == fleetv1.SystemNamespace || strings.HasPrefix(name, "kube-"):
+		return fmt.Errorf("the name %q is reserved for a system namespace: choose another", name)
+	}
+	return nil
+}
+
+// CheckNamespace returns an error for a namespace that was not made for the member of its name.
+func CheckNamespace(namespace *corev1.Namespace) error {
+	if namespace.Labels[fleetv1.ClusterLabel] != namespace.Name {
+		return fmt.Errorf("the namespace %q already exists on the hub and is not Skerry's: "+
+			"a member gets a namespace of its own name, so choose another name", namespace.Name)
+	}
+	return nil
+}
+
+// RemoveNamespace starts to delete a member's namespace, and says whether it is gone.
+// The member keeps everything that was delivered to it. A foreign namespace is not touched.
+func RemoveNamespace(ctx context.Context, c client.Client, name string) (gone bool, err error) {
+	namespace := &corev1.Namespace{}
+	if err := c.Get(ctx, client.ObjectKey{Name: name}, namespace); err != nil {
+		return apierrors.IsNotFound(err), client.IgnoreNotFound(err)
+	}
+	if foreign := CheckNamespace(namespace) != nil; foreign {
+		return true, nil
+	}
+	if err := abandonWorks(ctx, c, name); err != nil || namespace.DeletionTimestamp != nil {
+		return false, err
+	}
+	return false, client.IgnoreNotFound(c.Delete(ctx, namespace))
+}
+
+// abandonWorks lets works go without the agent, and tells an agent that still looks to delete nothing.
+func abandonWorks(ctx context.Context, c client.Client, namespace string) error {
+	var works workv1.ManifestWorkList
+	if err := c.List(ctx, &works, client.InNamespace(namespace)); err != nil {
+		return err
+	}
+	for _, work := range works.Items {
+		next := work.DeepCopy()
+		next.Spec.DeleteOption = &workv1.DeleteOption{PropagationPolicy: workv1.DeletePropagationPolicyTypeOrphan}
+		controllerutil.RemoveFinalizer(next, workv1.ManifestWorkFinalizer)
+		if equality.Semantic.DeepEqual(&work, next) {
+			continue
+		}
+		if err := client.IgnoreNotFound(c.Patch(ctx, next, client.MergeFrom(&work))); err != nil {
+			return err
+		}
+	}
+	return nil
+}

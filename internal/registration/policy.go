@@ -1,0 +1,76 @@
+package registration
+
+import (
+	"fmt"
+	"strings"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	workv1 "open-cluster-management.io/api/work/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Policies returns the admission policies that confine an edge to single fields, which RBAC cannot.
+func Policies() []client.Object {
+	otherFinalizers := func(obj string) string {
+		return fmt.Sprintf("%s.metadata.?finalizers.orValue([]).filter(f, f != %q)", obj, workv1.ManifestWorkFinalizer)
+	}
+	works := policy("skerry-edge-works", workv1.GroupName, "manifestworks",
+		admissionv1.Validation{
+			Message: "an edge can change only the status of a work and its own finalizer",
+			Expression: unchanged("?spec", "metadata.?labels", "metadata.?annotations", "metadata.?ownerReferences") +
+				" && " + otherFinalizers("object") + " == " + otherFinalizers("oldObject"),
+		})
+
+	clusterID := fmt.Sprintf("metadata.?annotations[?%q]", ClusterIDAnnotation)
+	leases := policy("skerry-edge-leases", coordinationv1.GroupName, "leases",
+		admissionv1.Validation{
+			Message: "an edge can only renew its lease, in the name of the account that it uses",
+			Expression: unchanged("spec.?leaseDurationSeconds", "metadata.?labels", "metadata.?ownerReferences", "metadata.?finalizers") +
+				" && request.userInfo.username.endsWith(':' + object.spec.?holderIdentity.orValue(''))",
+		},
+		admissionv1.Validation{
+			Message:    `another cluster has already connected with this invitation: run "skerry invite" with a name of its own for this one`,
+			Expression: "!(" + unchanged("spec.?holderIdentity") + ") || " + unchanged(clusterID),
+		})
+	return append(works, leases...)
+}
+
+func unchanged(fields ...string) string {
+	terms := make([]string, len(fields))
+	for i, field := range fields {
+		terms[i] = fmt.Sprintf("object.%[1]s == oldObject.%[1]s", field)
+	}
+	return strings.Join(terms, " && ")
+}
+
+func policy(name, group, resource string, validations ...admissionv1.Validation) []client.Object {
+	return []client.Object{
+		&admissionv1.ValidatingAdmissionPolicy{
+			ObjectMeta: metav1.ObjectMeta{Name: name},
+			Spec: admissionv1.ValidatingAdmissionPolicySpec{
+				FailurePolicy: ptr.To(admissionv1.Fail),
+				MatchConstraints: &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{{
+					RuleWithOperations: admissionv1.RuleWithOperations{
+						Operations: []admissionv1.OperationType{admissionv1.Update},
+						Rule:       admissionv1.Rule{APIGroups: []string{group}, APIVersions: []string{"*"}, Resources: []string{resource}},
+					},
+				}}},
+				MatchConditions: []admissionv1.MatchCondition{{
+					Name:       "made-by-an-edge",
+					Expression: fmt.Sprintf("request.userInfo.username.matches('^system:serviceaccount:[^:]+:%s')", edgeAccountPrefix),
+				}},
+				Validations: validations,
+			},
+		},
+		&admissionv1.ValidatingAdmissionPolicyBinding{
+			ObjectMeta: metav1.ObjectMeta{Name: name},
+			Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
+				PolicyName:        name,
+				ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny},
+			},
+		},
+	}
+}

@@ -1,0 +1,75 @@
+package registration
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"io"
+	"strings"
+	"time"
+
+	"k8s.io/client-go/rest"
+)
+
+const (
+	tokenPrefix = "skerry1."
+	// maxTokenSize bounds a token both as text and unpacked. A CA bundle is a few KiB.
+	maxTokenSize = 256 << 10
+)
+
+// Token is an invitation as the edge's administrator receives it.
+type Token struct {
+	Edge    string `json:"edge"`
+	HubName string `json:"hubName"`
+	HubID   string `json:"hubID"`
+	Server  string `json:"server"`
+	// CA is the only authority that the edge trusts for Server.
+	CA        []byte    `json:"ca"`
+	Image     string    `json:"image,omitempty"`
+	ExpiresAt time.Time `json:"expiresAt"`
+	// Bearer can do one thing on the hub: read the Secret named Account.
+	Bearer  string `json:"bearer"`
+	Account string `json:"account"`
+}
+
+// Encode returns the token as one word.
+func (t Token) Encode() (string, error) {
+	var packed bytes.Buffer
+	zip := gzip.NewWriter(&packed)
+	if err := errors.Join(json.NewEncoder(zip).Encode(t), zip.Close()); err != nil {
+		return "", err
+	}
+	return tokenPrefix + base64.RawURLEncoding.EncodeToString(packed.Bytes()), nil
+}
+
+var (
+	errNoToken = errors.New(`this is not a Skerry token: those start with "` + tokenPrefix + `" and come from "skerry invite" on the hub`)
+	errDamaged = errors.New("the token is truncated or damaged: copy all of it again")
+)
+
+// DecodeToken reads a token. It ignores white space, which terminals and mail add, and a byte order mark.
+func DecodeToken(text string) (Token, error) {
+	text = strings.Join(strings.Fields(strings.TrimPrefix(text, "\ufeff")), "")
+	encoded, found := strings.CutPrefix(text, tokenPrefix)
+	if !found || len(text) > maxTokenSize {
+		return Token{}, errNoToken
+	}
+	zip, err := gzip.NewReader(base64.NewDecoder(base64.RawURLEncoding, strings.NewReader(encoded)))
+	if err != nil {
+		return Token{}, errDamaged
+	}
+	// Reading to the end checks gzip's checksum.
+	unpacked, err := io.ReadAll(io.LimitReader(zip, maxTokenSize))
+	var t Token
+	if err != nil || json.Unmarshal(unpacked, &t) != nil || t.Edge == "" || len(t.CA) == 0 || !strings.HasPrefix(t.Server, "https://") {
+		return Token{}, errDamaged
+	}
+	return t, nil
+}
+
+// Config reaches the hub with the invitation's rights.
+func (t Token) Config() *rest.Config {
+	return hubConfig(t.Server, t.CA, t.Bearer)
+}

@@ -1,0 +1,23 @@
+package mcproto
+
+import (
+	"fmt"
+	"net"
+	"strconv"
+	"strings"
+
+	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
+)
+
+// WithPort returns HOST:PORT for an address as a player would type it, where the port is optional.
+func WithPort(address string) (string, error) {
+	address = strings.TrimSpace(address)
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		host, port = strings.Trim(address, "[]"), strconv.Itoa(minecraftv1.DefaultPort)
+	}
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil || host == "" {
+		return "", fmt.Errorf("%q is not HOST or HOST:PORT", address)
+	}
+	return net.JoinHostPort(host, port), nil
+}

@@ -1,0 +1,62 @@
+package mcproto
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"strings"
+)
+
+// Intent is what a client connects for.
+type Intent int32
+
+// The intents.
+const (
+	IntentStatus   Intent = 1
+	IntentLogin    Intent = 2
+	IntentTransfer Intent = 3
+)
+
+// MaxHandshake is the longest handshake, in bytes. It leaves room for the player's profile,
+// which BungeeCord appends to the host name.
+const MaxHandshake = 8 << 10
+
+// Handshake is the first packet of every connection.
+type Handshake struct {
+	Protocol int32
+	// Address is the host name as the client sent it, with any suffix.
+	Address string
+	Port    uint16
+	Intent  Intent
+}
+
+// ReadHandshake reads a connection's first packet, and returns it both parsed and as it came.
+func ReadHandshake(r *bufio.Reader) (Handshake, Packet, error) {
+	packet, err := Read(r, MaxHandshake)
+	if err != nil {
+		return Handshake{}, packet, err
+	}
+	fields := packet.Fields()
+	h := Handshake{Protocol: fields.VarInt(), Address: fields.Text(), Port: fields.Uint16(), Intent: Intent(fields.VarInt())}
+	if fields.Err() != nil || packet.ID != 0 || h.Intent < IntentStatus || h.Intent > IntentTransfer {
+		return Handshake{}, packet, fmt.Errorf("%w: the first packet is no handshake", ErrMalformed)
+	}
+	return h, packet, nil
+}
+
+// Packet encodes the handshake.
+func (h Handshake) Packet() Packet {
+	return Packet{Body: Body{}.VarInt(h.Protocol).Text(h.Address).Uint16(h.Port).VarInt(int32(h.Intent))}
+}
+
+// Host returns the name that the player typed, without what Forge, BungeeCord and TCPShield append.
+func (h Handshake) Host() string {
+	host, _, _ := strings.Cut(h.Address, "\x00")
+	host, _, _ = strings.Cut(host, "///")
+	return host
+}
+
+// RefuseLogin tells a client that is logging in why it cannot.
+func RefuseLogin(w io.Writer, reason string) error {
+	return Write(w, Packet{Body: Body{}.Text(Chat(reason).JSON())})
+}

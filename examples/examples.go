@@ -1,0 +1,9 @@
+// Package examples holds the manifests that the manual refers to.
+package examples
+
+import _ "embed"
+
+// Lobby is the fleet that the lab starts with.
+//
+//go:embed lobby.yaml
+var Lobby []byte

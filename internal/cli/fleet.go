@@ -1,0 +1,225 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/yaml"
+
+	"skerry.dev/skerry/internal/install"
+	"skerry.dev/skerry/internal/overview"
+	"skerry.dev/skerry/internal/progress"
+	"skerry.dev/skerry/internal/registration"
+)
+
+// operation is the frame of the commands that change a cluster.
+type operation struct {
+	*install.Cluster
+	config   *rest.Config
+	progress *progress.Reporter
+}
+
+// operate makes run the body of cmd, under a --timeout.
+func (g *globals) operate(cmd *cobra.Command, run func(ctx context.Context, op operation, args []string) error) *cobra.Command {
+	timeout := cmd.Flags().Duration("timeout", 5*time.Minute, "how long to wait before giving up")
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		op := operation{progress: progress.New(cmd.ErrOrStderr())}
+		if op.config, err = g.config(); err != nil {
+			return err
+		}
+		if op.Cluster, err = install.Connect(op.config, op.progress); err != nil {
+			return err
+		}
+		ctx, cancel := context.WithTimeout(cmd.Context(), *timeout)
+		defer cancel()
+		return run(ctx, op, args)
+	}
+	return cmd
+}
+
+// settingsFlags adds the flags that install and join share.
+func settingsFlags(cmd *cobra.Command, settings *install.Settings, imageDefault string) (wait *bool) {
+	cmd.Flags().StringVar(&settings.Image, "image", "", "Skerry's image; unset, "+imageDefault)
+	cmd.Flags().Func("router-service", "`type` of the router's Service: LoadBalancer (the default), NodePort or ClusterIP", func(value string) error {
+		settings.RouterService = corev1.ServiceType(value)
+		if !slices.Contains([]corev1.ServiceType{corev1.ServiceTypeLoadBalancer, corev1.ServiceTypeNodePort, corev1.ServiceTypeClusterIP}, settings.RouterService) {
+			return errors.New("use LoadBalancer, NodePort or ClusterIP")
+		}
+		return nil
+	})
+	return cmd.Flags().Bool("wait", true, "wait until Skerry works")
+}
+
+func (g *globals) install() *cobra.Command {
+	var options install.HubOptions
+	cmd := &cobra.Command{
+		Use: "install", Args: cobra.NoArgs,
+		Short: "Make this cluster a hub, or update one",
+		Long:  "Make this cluster a hub, or update one. A flag that is left out keeps its present value.",
+	}
+	wait := settingsFlags(cmd, &options.Settings, "localhost/skerry at this program's version")
+	cmd.Flags().StringVar(&options.Name, "name", "", `the hub's name as a member; unset, "hub"`)
+	address := cmd.Flags().String("public-address", "", "where edges reach this cluster's API server: HOST, HOST:PORT or a URL")
+	dryRun := cmd.Flags().Bool("dry-run", false, "print the manifests of a new hub, and change nothing")
+	g.operate(cmd, func(ctx context.Context, op operation, _ []string) error {
+		if err := op.InstallHub(ctx, options, *wait); err != nil {
+			return err
+		}
+		op.progress.Step(`Installed. To add an edge, run "skerry invite NAME"`)
+		return nil
+	})
+	apply := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if *address != "" {
+			// A dry run needs no cluster. Any other run reports a bad kubeconfig below.
+			config, _ := g.config()
+			if options.PublicAddress, err = registration.ParseAddress(*address, ptr.Deref(config, rest.Config{}).Host); err != nil {
+				return err
+			}
+		}
+		if *dryRun {
+			return g.printManifests(cmd.OutOrStdout(), options)
+		}
+		return apply(cmd, args)
+	}
+	return cmd
+}
+
+func (g *globals) printManifests(w io.Writer, options install.HubOptions) error {
+	manifests, err := install.HubManifests(options)
+	if err != nil {
+		return err
+	}
+	list := &unstructured.UnstructuredList{Object: map[string]any{"apiVersion": "v1", "kind": "List"}}
+	for _, m := range manifests {
+		list.Items = append(list.Items, *m.Object)
+	}
+	return g.print(w, list, func(w io.Writer) error {
+		for _, obj := range list.Items {
+			encoded, err := yaml.Marshal(obj.Object)
+			if err != nil {
+				return err
+			}
+			if _, err := fmt.Fprintf(w, "---\n%s", encoded); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (g *globals) invite() *cobra.Command {
+	cmd := &cobra.Command{Use: "invite NAME", Args: cobra.ExactArgs(1), Short: "On the hub: print a one-time token for a new edge"}
+	ttl := cmd.Flags().Duration("ttl", time.Hour, "how long the token can be used")
+	labels := cmd.Flags().StringToStringP("label", "l", nil, "placement labels for the edge, as KEY=VALUE")
+	return g.operate(cmd, func(ctx context.Context, op operation, args []string) error {
+		if *ttl < time.Second {
+			return errors.New("--ttl must be at least 1s")
+		}
+		token, err := op.Invite(ctx, args[0], *ttl, *labels)
+		if err != nil {
+			return err
+		}
+		encoded, err := token.Encode()
+		if err != nil {
+			return err
+		}
+		op.progress.Step(`Run "skerry join TOKEN" on %s before %s. The token is a secret until then`, token.Edge, token.ExpiresAt.Local().Format(time.DateTime))
+		result := struct {
+			Edge      string    `json:"edge"`
+			ExpiresAt time.Time `json:"expiresAt"`
+			Token     string    `json:"token"`
+		}{token.Edge, token.ExpiresAt.UTC(), encoded}
+		return g.print(cmd.OutOrStdout(), result, func(w io.Writer) error {
+			_, err := fmt.Fprintln(w, encoded)
+			return err
+		})
+	})
+}
+
+func (g *globals) join() *cobra.Command {
+	var settings install.Settings
+	cmd := &cobra.Command{
+		Use: "join TOKEN", Args: cobra.ExactArgs(1),
+		Short: "On an edge: join the hub that issued the token",
+		Long:  "Join the hub that issued the token. With - as TOKEN, read it from standard input.\nAn edge of another hub moves to the new one, and keeps its workloads.",
+	}
+	wait := settingsFlags(cmd, &settings, "the hub's")
+	var token registration.Token
+	cmd.PreRunE = func(cmd *cobra.Command, args []string) (err error) {
+		text := []byte(args[0])
+		if args[0] == "-" {
+			if text, err = io.ReadAll(io.LimitReader(transform.NewReader(cmd.InOrStdin(), unicode.BOMOverride(transform.Nop)), 1<<20)); err != nil {
+				return err
+			}
+		}
+		token, err = registration.DecodeToken(string(text))
+		return err
+	}
+	return g.operate(cmd, func(ctx context.Context, op operation, _ []string) error {
+		if err := op.Join(ctx, token, settings, *wait); err != nil {
+			return err
+		}
+		if *wait {
+			op.progress.Step("Joined %s as %s", token.Server, token.Edge)
+		}
+		return nil
+	})
+}
+
+func removalFlags(cmd *cobra.Command) *install.Removal {
+	removal := &install.Removal{}
+	cmd.Flags().BoolVar(&removal.KeepWorkloads, "keep-workloads", false, "leave what the hub delivered to this cluster running")
+	cmd.Flags().BoolVar(&removal.RemoveWorkloads, "remove-workloads", false, "delete what the hub delivered to this cluster, except its data")
+	cmd.Flags().BoolVar(&removal.DeleteData, "delete-data", false, "delete the data too: volume claims, and the namespaces and CRDs that Skerry made")
+	cmd.MarkFlagsMutuallyExclusive("keep-workloads", "remove-workloads")
+	cmd.MarkFlagsMutuallyExclusive("keep-workloads", "delete-data")
+	return removal
+}
+
+func (g *globals) leave() *cobra.Command {
+	cmd := &cobra.Command{Use: "leave", Args: cobra.NoArgs, Short: "On an edge: leave the hub"}
+	removal := removalFlags(cmd)
+	return g.operate(cmd, func(ctx context.Context, op operation, _ []string) error {
+		if err := op.Leave(ctx, *removal); err != nil {
+			return err
+		}
+		op.progress.Step("This cluster is no edge of any hub")
+		return nil
+	})
+}
+
+func (g *globals) uninstall() *cobra.Command {
+	cmd := &cobra.Command{Use: "uninstall", Args: cobra.NoArgs, Short: "Take Skerry off this cluster"}
+	removal := removalFlags(cmd)
+	cmd.Flags().BoolVar(&removal.Force, "force", false, "uninstall a hub that still has edges; they keep their workloads")
+	return g.operate(cmd, func(ctx context.Context, op operation, _ []string) error {
+		if err := op.Uninstall(ctx, *removal); err != nil {
+			return err
+		}
+		op.progress.Step("Skerry is not installed on this cluster")
+		return nil
+	})
+}
+
+func (g *globals) status() *cobra.Command {
+	cmd := &cobra.Command{Use: "status", Args: cobra.NoArgs, Short: "Show the clusters, workloads and players, with the cause of anything that is not ready"}
+	return g.operate(cmd, func(ctx context.Context, op operation, _ []string) error {
+		gathered, err := overview.Gather(ctx, op, g.namespace)
+		if err != nil {
+			return err
+		}
+		return g.print(cmd.OutOrStdout(), gathered, gathered.Print)
+	})
+}

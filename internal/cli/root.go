@@ -1,0 +1,102 @@
+// Package cli holds the commands of the skerry program.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/yaml"
+
+	"skerry.dev/skerry/internal/version"
+)
+
+// globals are kubectl's flags.
+type globals struct {
+	kubeconfig, context, namespace, output string
+}
+
+// New returns the root command.
+func New() *cobra.Command {
+	g := &globals{}
+	root := &cobra.Command{
+		Use:     "skerry",
+		Short:   "One platform from a cloud cluster and edge clusters behind NAT",
+		Version: version.Version,
+		PersistentPreRunE: func(*cobra.Command, []string) error {
+			if g.output != "" && g.output != "json" && g.output != "yaml" {
+				return fmt.Errorf("-o %s is not known: use json or yaml", g.output)
+			}
+			return nil
+		},
+	}
+	flags := root.PersistentFlags()
+	flags.StringVar(&g.kubeconfig, "kubeconfig", "", "kubeconfig file; unset, $KUBECONFIG or ~/.kube/config")
+	flags.StringVar(&g.context, "context", "", "kubeconfig context to use")
+	flags.StringVarP(&g.namespace, "namespace", "n", "", "namespace to show workloads of; unset, all")
+	flags.StringVarP(&g.output, "output", "o", "", "print json or yaml")
+
+	mc := &cobra.Command{Use: "mc", Short: "Work on a Minecraft server"}
+	mc.AddCommand(g.ping())
+	root.AddCommand(g.install(), g.invite(), g.join(), g.leave(), g.uninstall(), g.status(), mc, g.hub(), g.agent(), g.router())
+	return root
+}
+
+// Execute runs a root command until it ends or is interrupted, and returns the exit code.
+func Execute(root *cobra.Command) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	logger := logr.FromSlogHandler(slog.NewTextHandler(os.Stderr, nil))
+	ctrl.SetLogger(logger)
+	klog.SetLogger(logger)
+	root.SilenceUsage, root.SilenceErrors = true, true
+	if err := root.ExecuteContext(ctx); err != nil {
+		fmt.Fprintf(os.Stderr, "%s: %v\n", root.Name(), err)
+		return 1
+	}
+	return 0
+}
+
+func (g *globals) config() (*rest.Config, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = g.kubeconfig
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: g.context}).ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("no cluster is configured: give --kubeconfig, or set KUBECONFIG")
+	} else if err != nil {
+		return nil, err
+	}
+	// The API server does the rate limiting, by priority and fairness.
+	config.QPS = -1
+	return config, nil
+}
+
+// print writes value in the format that -o asks for, or else calls plain.
+func (g *globals) print(w io.Writer, value any, plain func(io.Writer) error) error {
+	switch g.output {
+	case "json":
+		encoder := json.NewEncoder(w)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(value)
+	case "yaml":
+		encoded, err := yaml.Marshal(value)
+		if err == nil {
+			_, err = w.Write(encoded)
+		}
+		return err
+	default:
+		return plain(w)
+	}
+}

@@ -1,0 +1,172 @@
+// Package daemon wires the controllers into the long-running processes.
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
+	"k8s.io/utils/ptr"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
+	"skerry.dev/skerry/controllers/fleet"
+	"skerry.dev/skerry/controllers/minecraft"
+	"skerry.dev/skerry/internal/hublink"
+	"skerry.dev/skerry/internal/scheme"
+	"skerry.dev/skerry/internal/setup"
+	"skerry.dev/skerry/internal/work"
+)
+
+// +kubebuilder:rbac:roleName=skerry-hub,namespace=skerry-system,groups="",resources=events,verbs=create;patch
+// +kubebuilder:rbac:roleName=skerry-agent,namespace=skerry-system,groups="",resources=events,verbs=create;patch
+// +kubebuilder:rbac:roleName=skerry-agent,namespace=skerry-system,groups=coordination.k8s.io,resources=leases,verbs=get;create;update
+
+// The ports that every process serves on by default.
+const (
+	MetricsPort = 9580
+	HealthPort  = 9581
+)
+
+// Options are what the processes have in common.
+type Options struct {
+	// Controllers picks some of a process's controllers by name. Empty means all.
+	Controllers []string
+	LeaderElect bool
+	// HealthAddress and MetricsAddress turn their endpoint off if they are "0".
+	HealthAddress, MetricsAddress string
+	Clock                         clock.PassiveClock
+}
+
+type reconciler interface{ SetupWithManager(ctrl.Manager) error }
+
+type setupFunc func(ctrl.Manager) error
+
+func (f setupFunc) SetupWithManager(mgr ctrl.Manager) error { return f(mgr) }
+
+// Process is "skerry hub" or "skerry agent".
+type Process struct {
+	name        string
+	controllers func(clock.PassiveClock) map[string][]reconciler
+	// watched narrows the cache to Skerry's own objects, so memory does not grow with the cluster.
+	watched func() map[client.Object]cache.ByObject
+}
+
+// Hub runs on the hub.
+var Hub = Process{
+	name: "skerry-hub",
+	controllers: func(clock clock.PassiveClock) map[string][]reconciler {
+		return map[string][]reconciler{
+			"registration": {
+				&fleet.ConnectionHubReconciler{InstanceType: fleetv1.InstanceTypeCloud},
+				&fleet.PhysicalInstanceReconciler{Clock: clock},
+				setupFunc(func(mgr ctrl.Manager) error { return work.SetupExpiry(mgr, clock) }),
+			},
+			"federation": {&fleet.FederationOperatorReconciler{}, &fleet.FederationHostReconciler{}, &fleet.FederationMemberReconciler{}},
+		}
+	},
+	watched: func() map[client.Object]cache.ByObject {
+		ours := labelled(fleetv1.ClusterLabel)
+		return map[client.Object]cache.ByObject{
+			&corev1.ServiceAccount{}: ours, &rbacv1.Role{}: ours, &rbacv1.RoleBinding{}: ours, &coordinationv1.Lease{}: ours,
+		}
+	},
+}
+
+// Agent runs on every cluster.
+var Agent = Process{
+	name: "skerry-agent",
+	controllers: func(clock clock.PassiveClock) map[string][]reconciler {
+		return map[string][]reconciler{
+			"delivery": {
+				&fleet.ConnectionHubReconciler{InstanceType: fleetv1.InstanceTypePhysical},
+				&fleet.CloudInstanceReconciler{Clock: clock},
+				setupFunc(func(mgr ctrl.Manager) error { return hublink.SetupSelf(mgr, clock) }),
+			},
+			"minecraft": {
+				&minecraft.MinecraftServerReconciler{Clock: clock}, &minecraft.MinecraftServerSetReconciler{}, &minecraft.MinecraftDeploymentReconciler{},
+			},
+		}
+	},
+	watched: func() map[client.Object]cache.ByObject {
+		return map[client.Object]cache.ByObject{
+			&corev1.Pod{}:    labelled(minecraftv1.ServerLabel),
+			&corev1.Secret{}: {Namespaces: map[string]cache.Config{fleetv1.SystemNamespace: {}}},
+		}
+	},
+}
+
+func labelled(key string) cache.ByObject {
+	selector, err := labels.Parse(key)
+	utilruntime.Must(err)
+	return cache.ByObject{Label: selector}
+}
+
+// Controllers lists the names that Options.Controllers can hold.
+func (p Process) Controllers() []string { return slices.Sorted(maps.Keys(p.controllers(nil))) }
+
+// Run runs the process until ctx ends.
+func (p Process) Run(ctx context.Context, cluster *rest.Config, options Options) error {
+	all, chosen, lock := p.controllers(setup.Clock(options.Clock)), p.Controllers(), p.name
+	if subset := slices.Compact(slices.Sorted(slices.Values(options.Controllers))); len(subset) > 0 && !slices.Equal(subset, chosen) {
+		// Processes that share the work between them must not wait for each other's lock.
+		chosen, lock = subset, p.name+"-"+strings.Join(subset, "-")
+	}
+	var reconcilers []reconciler
+	for _, name := range chosen {
+		if all[name] == nil {
+			return fmt.Errorf("there is no controller %q: choose from %s", name, strings.Join(p.Controllers(), ", "))
+		}
+		reconcilers = append(reconcilers, all[name]...)
+	}
+	mgr, err := newManager(cluster, options, lock, p.watched())
+	if err != nil {
+		return err
+	}
+	for _, r := range reconcilers {
+		if err := r.SetupWithManager(mgr); err != nil {
+			return err
+		}
+	}
+	if err := mgr.AddReadyzCheck("ping", healthz.Ping); err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}
+
+func newManager(cluster *rest.Config, options Options, lock string, watched map[client.Object]cache.ByObject) (ctrl.Manager, error) {
+	// Reconcilers add to their manager's scheme, so it cannot be a shared one.
+	kinds := runtime.NewScheme()
+	utilruntime.Must(scheme.AddTo(kinds))
+	mgr, err := ctrl.NewManager(cluster, ctrl.Options{
+		Scheme:                        kinds,
+		Cache:                         cache.Options{ByObject: watched, DefaultTransform: cache.TransformStripManagedFields()},
+		Controller:                    config.Controller{SkipNameValidation: ptr.To(true)},
+		Metrics:                       metricsserver.Options{BindAddress: options.MetricsAddress},
+		HealthProbeBindAddress:        options.HealthAddress,
+		LeaderElection:                options.LeaderElect,
+		LeaderElectionID:              lock,
+		LeaderElectionNamespace:       fleetv1.SystemNamespace,
+		LeaderElectionReleaseOnCancel: true,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return mgr, mgr.AddHealthzCheck("ping", healthz.Ping)
+}

@@ -1,0 +1,87 @@
+package install
+
+import (
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+
+	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
+	"skerry.dev/skerry/internal/daemon"
+)
+
+// component is one of Skerry's processes, named as its subcommand.
+type component string
+
+const (
+	hub    component = "hub"
+	agent  component = "agent"
+	router component = "router"
+)
+
+const nonRootUser = 65532
+
+func (c component) name() string { return "skerry-" + string(c) }
+
+func (c component) labels() map[string]string {
+	return map[string]string{"app.kubernetes.io/name": "skerry", "app.kubernetes.io/component": string(c)}
+}
+
+func (c component) deployment(image string) *appsv1.Deployment {
+	deployment := &appsv1.Deployment{ObjectMeta: inSystem(c.name())}
+	deployment.Labels = c.labels()
+	deployment.Spec.Selector = &metav1.LabelSelector{MatchLabels: c.labels()}
+	deployment.Spec.Template = corev1.PodTemplateSpec{
+		ObjectMeta: metav1.ObjectMeta{Labels: c.labels()},
+		Spec: corev1.PodSpec{
+			ServiceAccountName: c.name(),
+			Containers:         []corev1.Container{c.container(image)},
+			EnableServiceLinks: ptr.To(false),
+			SecurityContext: &corev1.PodSecurityContext{
+				RunAsNonRoot: ptr.To(true), RunAsUser: ptr.To[int64](nonRootUser), RunAsGroup: ptr.To[int64](nonRootUser),
+				SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+			},
+		},
+	}
+	return deployment
+}
+
+func (c component) container(image string) corev1.Container {
+	probe := func(path string, period, failures int32) *corev1.Probe {
+		get := &corev1.HTTPGetAction{Path: path, Port: intstr.FromString("health")}
+		return &corev1.Probe{ProbeHandler: corev1.ProbeHandler{HTTPGet: get}, PeriodSeconds: period, TimeoutSeconds: 5, FailureThreshold: failures}
+	}
+	container := corev1.Container{
+		Name: string(c), Image: image, ImagePullPolicy: corev1.PullIfNotPresent, Args: []string{string(c)},
+		Ports: []corev1.ContainerPort{
+			{Name: "health", ContainerPort: daemon.HealthPort},
+			{Name: "metrics", ContainerPort: daemon.MetricsPort},
+		},
+		ReadinessProbe: probe("/readyz", 2, 5),
+		LivenessProbe:  probe("/healthz", 20, 6),
+		Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{
+			corev1.ResourceCPU: resource.MustParse("20m"), corev1.ResourceMemory: resource.MustParse("64Mi"),
+		}},
+		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
+		SecurityContext: &corev1.SecurityContext{
+			AllowPrivilegeEscalation: ptr.To(false), ReadOnlyRootFilesystem: ptr.To(true),
+			Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+		},
+	}
+	if c == router {
+		container.Ports = append(container.Ports, corev1.ContainerPort{Name: "minecraft", ContainerPort: minecraftv1.DefaultPort})
+	}
+	return container
+}
+
+func routerService(serviceType corev1.ServiceType) *corev1.Service {
+	return &corev1.Service{
+		ObjectMeta: inSystem(router.name()),
+		Spec: corev1.ServiceSpec{
+			Type: serviceType, Selector: router.labels(), IPFamilyPolicy: ptr.To(corev1.IPFamilyPolicyPreferDualStack),
+			Ports: []corev1.ServicePort{{Name: "minecraft", Port: minecraftv1.DefaultPort, TargetPort: intstr.FromString("minecraft")}},
+		},
+	}
+}

@@ -1,0 +1,75 @@
+package install
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	"skerry.dev/skerry/internal/apply"
+	"skerry.dev/skerry/internal/overview"
+	"skerry.dev/skerry/internal/registration"
+)
+
+// DefaultFederatedTypes is what a new hub can federate.
+var DefaultFederatedTypes = []string{
+	"namespaces", "configmaps", "secrets", "services", "serviceaccounts", "deployments.apps",
+	"minecraftservers.minecraft.skerry.dev", "minecraftserversets.minecraft.skerry.dev", "minecraftdeployments.minecraft.skerry.dev",
+}
+
+const defaultHubName = "hub"
+
+// HubOptions describes a hub. A field left empty keeps its present value, or gets its default.
+type HubOptions struct {
+	Settings
+	Name string
+	// PublicAddress is a URL.
+	PublicAddress  string
+	FederatedTypes []string
+}
+
+// HubManifests returns the objects that make a cluster a hub.
+func HubManifests(options HubOptions) ([]apply.Manifest, error) {
+	if options.FederatedTypes == nil {
+		options.FederatedTypes = DefaultFederatedTypes
+	}
+	return manifests(true, options.Settings, &fleetv1.ConnectionHub{
+		ObjectMeta: metav1.ObjectMeta{Name: fleetv1.ConnectionHubName},
+		Spec: fleetv1.ConnectionHubSpec{
+			InstanceType: fleetv1.InstanceTypeCloud, InstanceName: cmp.Or(options.Name, defaultHubName),
+			PublicAddress: options.PublicAddress, Image: options.withDefaults().Image,
+			FederationSpec: fleetv1.FederationOperatorSpec{FederatedTypes: options.FederatedTypes},
+		},
+	})
+}
+
+// InstallHub makes the cluster a hub, or updates one.
+func (c *Cluster) InstallHub(ctx context.Context, options HubOptions, wait bool) error {
+	root, err := overview.ConnectionHub(ctx, c)
+	if err != nil {
+		return err
+	}
+	if root != nil {
+		if root.Spec.Hub != nil {
+			return fmt.Errorf(`this cluster is an edge of the hub at %s: run "skerry leave" first, or check --kubeconfig and --context`, root.Spec.Hub.Server)
+		}
+		if options.Name = cmp.Or(options.Name, root.Spec.InstanceName); options.Name != root.Spec.InstanceName {
+			return fmt.Errorf("this hub is named %s, and a hub cannot be renamed", root.Spec.InstanceName)
+		}
+		options.PublicAddress = cmp.Or(options.PublicAddress, root.Spec.PublicAddress)
+		options.FederatedTypes = append([]string{}, root.Spec.FederationSpec.FederatedTypes...)
+	}
+	if err := registration.CheckName(ctx, c, cmp.Or(options.Name, defaultHubName)); err != nil {
+		return fmt.Errorf("the hub's --name: %w", err)
+	}
+	if options.Settings, err = c.current(ctx, options.Settings, root); err != nil {
+		return err
+	}
+	all, err := HubManifests(options)
+	if err != nil {
+		return err
+	}
+	return c.rollOut(ctx, all, wait, func() error { return c.awaitConnectionHub(ctx, "Waiting for the hub to join itself") })
+}

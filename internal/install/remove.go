@@ -1,0 +1,239 @@
+package install
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
+	"skerry.dev/skerry/internal/apply"
+	"skerry.dev/skerry/internal/overview"
+	"skerry.dev/skerry/internal/status"
+	"skerry.dev/skerry/internal/work"
+)
+
+// Removal says what becomes of the things that Skerry looked after.
+type Removal struct {
+	// One of KeepWorkloads and RemoveWorkloads is needed if anything was delivered to the cluster.
+	KeepWorkloads, RemoveWorkloads bool
+	// DeleteData also deletes volume claims, the namespaces that Skerry made, and CRDs that still have objects.
+	DeleteData bool
+	// Force uninstalls a hub that still has edges.
+	Force bool
+}
+
+// Leave takes an edge out of its fleet. Agent and router stay for as long as Minecraft workloads do.
+func (c *Cluster) Leave(ctx context.Context, removal Removal) error {
+	root, err := overview.ConnectionHub(ctx, c)
+	if err != nil {
+		return err
+	}
+	if root != nil && root.Spec.Hub == nil {
+		return errors.New(`this cluster is a hub: use "skerry uninstall", or check --kubeconfig and --context`)
+	}
+	settings, err := c.installedSettings(ctx, root)
+	if err != nil {
+		return err
+	}
+	if err := c.disconnect(ctx, root, removal); err != nil {
+		return err
+	}
+	switch workloads, err := overview.MinecraftWorkloads(ctx, c); {
+	case err != nil:
+		return err
+	case len(workloads) == 0:
+		return c.removeSkerry(ctx, false)
+	}
+	c.progress.Step(`Minecraft workloads remain, so the agent and the router stay to serve them. "skerry uninstall" removes those too`)
+	all, err := manifests(false, settings)
+	if err != nil {
+		return err
+	}
+	return c.rollOut(ctx, all, false, nil)
+}
+
+// installedSettings finds the image even after an interrupted leave has deleted the ConnectionHub.
+func (c *Cluster) installedSettings(ctx context.Context, root *fleetv1.ConnectionHub) (Settings, error) {
+	var settings Settings
+	deployment := &appsv1.Deployment{ObjectMeta: inSystem(router.name())}
+	if err := c.Get(ctx, client.ObjectKeyFromObject(deployment), deployment); err == nil {
+		settings.Image = deployment.Spec.Template.Spec.Containers[0].Image
+	} else if client.IgnoreNotFound(err) != nil {
+		return settings, err
+	}
+	return c.current(ctx, settings, root)
+}
+
+// Uninstall takes Skerry off a hub, an edge, or a cluster that has left.
+func (c *Cluster) Uninstall(ctx context.Context, removal Removal) error {
+	root, err := overview.ConnectionHub(ctx, c)
+	if err != nil {
+		return err
+	}
+	if err := c.checkNoEdges(ctx); err != nil && !removal.Force {
+		return err
+	}
+	if err := c.disconnect(ctx, root, removal); err != nil {
+		return err
+	}
+	if err := errors.Join(c.dissolveFleet(ctx), c.releaseFederated(ctx, removal.DeleteData)); err != nil {
+		return err
+	}
+	return c.removeSkerry(ctx, removal.DeleteData)
+}
+
+// disconnect stops deliveries for good, and keeps or removes what was delivered. root may be nil.
+func (c *Cluster) disconnect(ctx context.Context, root *fleetv1.ConnectionHub, removal Removal) error {
+	inventories, err := work.Inventories(ctx, c)
+	if overview.IgnoreAbsent(err) != nil {
+		return err
+	}
+	if len(inventories) > 0 && !removal.KeepWorkloads && !removal.RemoveWorkloads {
+		return fmt.Errorf("%d deliveries from a hub are on this cluster: choose --keep-workloads or --remove-workloads", len(inventories))
+	}
+	// With the controllers stopped, nothing below can be undone or misread by them.
+	if err := c.stop(ctx, hub, agent); err != nil {
+		return err
+	}
+	if root != nil && root.Spec.Hub != nil {
+		c.sayGoodbye(ctx, root)
+	}
+	if err := c.settleWorkloads(ctx, removal); err != nil {
+		return err
+	}
+	return c.deleteAll(ctx, &fleetv1.ConnectionHubList{}, &fleetv1.CloudInstanceList{})
+}
+
+func (c *Cluster) stop(ctx context.Context, components ...component) error {
+	return c.progress.Wait(ctx, "Stopping the controllers", func() (status.Verdict, error) {
+		verdict := done
+		for _, component := range components {
+			if err := client.IgnoreNotFound(c.Delete(ctx, &appsv1.Deployment{ObjectMeta: inSystem(component.name())})); err != nil {
+				return verdict, err
+			}
+			var pods corev1.PodList
+			if err := c.List(ctx, &pods, client.InNamespace(fleetv1.SystemNamespace), client.MatchingLabels(component.labels())); err != nil {
+				return verdict, err
+			}
+			if len(pods.Items) > 0 {
+				verdict = status.False("Stopping", "waiting for the pod %s to go; if its node is down, delete it with --force", pods.Items[0].Name)
+			}
+		}
+		return verdict, nil
+	})
+}
+
+func (c *Cluster) settleWorkloads(ctx context.Context, removal Removal) error {
+	step := "Removing the delivered workloads"
+	if !removal.RemoveWorkloads {
+		step = "Letting go of the delivered workloads, which stay"
+	}
+	return c.progress.Wait(ctx, step, func() (status.Verdict, error) {
+		inventories, err := work.Inventories(ctx, c)
+		if err != nil {
+			return done, overview.IgnoreAbsent(err)
+		}
+		verdict := done
+		for _, inventory := range inventories {
+			options := inventory.PruneOptions()
+			if options.DeleteData = removal.DeleteData; !removal.RemoveWorkloads {
+				options.Orphan = func(apply.Key) bool { return true }
+			}
+			pruned, err := pruneVerdict(inventory.Applier(c.dynamic, c.RESTMapper()).Prune(ctx, nil, options))
+			if err == nil && pruned.OK {
+				err = inventory.Delete(ctx)
+			} else {
+				verdict = pruned
+			}
+			if err != nil {
+				return verdict, err
+			}
+		}
+		return verdict, nil
+	})
+}
+
+// removeSkerry removes what the installer made. A CRD that still has objects stays.
+func (c *Cluster) removeSkerry(ctx context.Context, deleteData bool) error {
+	if workloads, err := overview.MinecraftWorkloads(ctx, c); err != nil {
+		return err
+	} else if len(workloads) == 0 || deleteData {
+		if err := c.removeServers(ctx); err != nil {
+			return err
+		}
+	}
+	inUse := func(key apply.Key) bool {
+		if key.Resource != "customresourcedefinitions" {
+			return false
+		}
+		used := c.hasObjects(ctx, schema.ParseGroupResource(key.Name))
+		if used {
+			c.progress.Step("  Keeping the CRD %s, which still has objects", key.Name)
+		}
+		return used
+	}
+	// These would outlive the installation in a namespace that the user made.
+	for _, component := range []component{hub, agent} {
+		if err := client.IgnoreNotFound(c.Delete(ctx, &coordinationv1.Lease{ObjectMeta: inSystem(component.name())})); err != nil {
+			return err
+		}
+	}
+	return c.prune(ctx, "Removing Skerry", nil, apply.PruneOptions{DeleteData: true, Orphan: inUse})
+}
+
+// removeServers does the garbage collector's job, which it cannot finish once the CRDs are gone.
+func (c *Cluster) removeServers(ctx context.Context) error {
+	return c.progress.Wait(ctx, "Waiting for the last game servers to stop", func() (status.Verdict, error) {
+		if err := c.deleteAll(ctx, &minecraftv1.MinecraftDeploymentList{}, &minecraftv1.MinecraftServerSetList{}, &minecraftv1.MinecraftServerList{}); err != nil {
+			return done, err
+		}
+		var pods corev1.PodList
+		err := c.List(ctx, &pods, client.HasLabels{minecraftv1.ServerLabel})
+		verdict := done
+		for _, pod := range pods.Items {
+			if server := metav1.GetControllerOf(&pod); server != nil && server.Kind == "MinecraftServer" {
+				verdict = status.False("Stopping", "waiting for the pod %s/%s to go", pod.Namespace, pod.Name)
+				err = errors.Join(err, client.IgnoreNotFound(c.Delete(ctx, &pod)))
+			}
+		}
+		return verdict, err
+	})
+}
+
+// hasObjects errs on the side of yes.
+func (c *Cluster) hasObjects(ctx context.Context, resource schema.GroupResource) bool {
+	served, err := c.RESTMapper().ResourceFor(resource.WithVersion(""))
+	if err != nil {
+		return overview.IgnoreAbsent(err) != nil
+	}
+	list, err := c.dynamic.Resource(served).List(ctx, metav1.ListOptions{Limit: 1})
+	if err != nil {
+		return overview.IgnoreAbsent(err) != nil
+	}
+	return len(list.Items) > 0
+}
+
+func (c *Cluster) deleteAll(ctx context.Context, lists ...client.ObjectList) error {
+	for _, list := range lists {
+		if err := overview.IgnoreAbsent(c.List(ctx, list)); err != nil {
+			return err
+		}
+		if err := meta.EachListItem(list, func(item runtime.Object) error {
+			obj, _ := item.(client.Object)
+			return client.IgnoreNotFound(c.Delete(ctx, obj))
+		}); err != nil {
+			return err
+		}
+	}
+	return nil
+}

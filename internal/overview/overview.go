@@ -1,0 +1,219 @@
+// Package overview gathers the state of a cluster for a person to read.
+package overview
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
+	"skerry.dev/skerry/internal/federation"
+	"skerry.dev/skerry/internal/kubefed"
+	"skerry.dev/skerry/internal/status"
+)
+
+// RoleStandalone is the role of a cluster that runs Minecraft workloads and belongs to no fleet.
+const RoleStandalone = "standalone"
+
+// Overview is the output of "skerry status". Its JSON form is a stable interface.
+type Overview struct {
+	// Role is hub, edge or standalone.
+	Role string `json:"role"`
+	Name string `json:"name,omitempty"`
+	State
+	// Players is the sum over Clusters on a hub, and over Minecraft elsewhere.
+	Players int32 `json:"players"`
+	// Clusters and Federated are filled on a hub.
+	Clusters  []Cluster  `json:"clusters,omitempty"`
+	Federated []Workload `json:"federated,omitempty"`
+	// Minecraft lists the workloads that run on this cluster itself.
+	Minecraft []Workload `json:"minecraft,omitempty"`
+}
+
+// State is the content of a Ready condition.
+type State struct {
+	Ready   bool   `json:"ready"`
+	Reason  string `json:"reason,omitempty"`
+	Message string `json:"message,omitempty"`
+}
+
+// Cluster is the hub or one of its edges.
+type Cluster struct {
+	Name string `json:"name"`
+	Role string `json:"role"`
+	State
+	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
+	// Players is the last count that reached the hub.
+	Players int32 `json:"players"`
+}
+
+// Workload is a federated object, one of its copies, or a Minecraft workload.
+type Workload struct {
+	Kind      string `json:"kind,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
+	// Name is the cluster's for a copy.
+	Name string `json:"name"`
+	State
+	// Players is unset for what is no game.
+	Players *int32     `json:"players,omitempty"`
+	Copies  []Workload `json:"clusters,omitempty"`
+}
+
+func stateOf(obj status.Object) State {
+	ready := status.ReadyOf(obj)
+	return State{Ready: ready.OK, Reason: ready.Reason, Message: ready.Message}
+}
+
+// IgnoreAbsent drops the errors which mean that an object, or its whole kind, does not exist.
+func IgnoreAbsent(err error) error {
+	if apierrors.IsNotFound(err) || meta.IsNoMatchError(err) {
+		return nil
+	}
+	return err
+}
+
+// ConnectionHub returns the cluster's ConnectionHub, or nil.
+func ConnectionHub(ctx context.Context, c client.Reader) (*fleetv1.ConnectionHub, error) {
+	root := &fleetv1.ConnectionHub{}
+	if err := c.Get(ctx, client.ObjectKey{Name: fleetv1.ConnectionHubName}, root); err != nil {
+		return nil, IgnoreAbsent(err)
+	}
+	return root, nil
+}
+
+// Gather reads the cluster. A namespace narrows the workloads, and the counts with them.
+func Gather(ctx context.Context, c client.Reader, namespace string) (*Overview, error) {
+	root, err := ConnectionHub(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	o := &Overview{Role: RoleStandalone, State: State{Reason: "NotJoined", Message: "this cluster belongs to no fleet"}}
+	if o.Minecraft, err = MinecraftWorkloads(ctx, c, client.InNamespace(namespace)); err != nil {
+		return nil, err
+	}
+	for _, workload := range o.Minecraft {
+		o.Players += *workload.Players
+	}
+	switch {
+	case root == nil && len(o.Minecraft) == 0:
+		return nil, errors.New(`this cluster is neither a hub nor an edge: run "skerry install" or "skerry join", or check --kubeconfig and --context`)
+	case root == nil:
+		return o, nil
+	}
+	o.Role, o.Name, o.State = fleetv1.RoleEdge, root.Spec.InstanceName, stateOf(root)
+	if root.Spec.Hub != nil {
+		return o, nil
+	}
+	o.Role = fleetv1.RoleHub
+	if o.Federated, err = federated(ctx, c, namespace); err != nil {
+		return nil, err
+	}
+	return o, o.addClusters(ctx, c)
+}
+
+func (o *Overview) addClusters(ctx context.Context, c client.Reader) error {
+	var instances fleetv1.PhysicalInstanceList
+	self := &fleetv1.FederationMember{ObjectMeta: metav1.ObjectMeta{Name: o.Name}}
+	if err := errors.Join(c.List(ctx, &instances), client.IgnoreNotFound(c.Get(ctx, client.ObjectKeyFromObject(self), self))); err != nil {
+		return err
+	}
+	o.Clusters = []Cluster{{Name: o.Name, Role: fleetv1.RoleHub, State: stateOf(self), KubernetesVersion: self.Status.KubernetesVersion, Players: o.Players}}
+	players := map[string]int32{}
+	for _, workload := range o.Federated {
+		for _, placed := range workload.Copies {
+			players[placed.Name] += ptr.Deref(placed.Players, 0)
+		}
+	}
+	for _, instance := range instances.Items {
+		edge := Cluster{Name: instance.Name, Role: fleetv1.RoleEdge, State: stateOf(&instance), KubernetesVersion: instance.Status.KubernetesVersion, Players: players[instance.Name]}
+		if skew := meta.FindStatusCondition(instance.Status.Conditions, fleetv1.ConditionClockSynced); edge.Ready && skew != nil && skew.Status == metav1.ConditionFalse {
+			edge.Reason, edge.Message = ReasonClockSkew, skew.Message
+		}
+		o.Clusters, o.Players = append(o.Clusters, edge), o.Players+edge.Players
+	}
+	return nil
+}
+
+// ReasonClockSkew marks an edge that is ready, but whose clock is wrong.
+const ReasonClockSkew = "ClockSkew"
+
+func federated(ctx context.Context, c client.Reader, namespace string) (workloads []Workload, err error) {
+	operator := &fleetv1.FederationOperator{}
+	if err := c.Get(ctx, client.ObjectKey{Name: fleetv1.FederationOperatorName}, operator); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	var kinds []string
+	for _, t := range operator.Status.Types {
+		if t.Target != nil {
+			kinds = append(kinds, federation.Kind(*t.Target))
+		}
+	}
+	slices.Sort(kinds)
+	for _, kind := range slices.Compact(kinds) {
+		list := &unstructured.UnstructuredList{}
+		list.SetGroupVersionKind(kubefed.GroupVersion.WithKind(kind + "List"))
+		if err := IgnoreAbsent(c.List(ctx, list, client.InNamespace(namespace))); err != nil {
+			return nil, err
+		}
+		for _, item := range list.Items {
+			obj, err := federation.Decode(&item)
+			if err != nil {
+				return nil, err
+			}
+			workloads = append(workloads, federatedWorkload(obj))
+		}
+	}
+	return workloads, nil
+}
+
+func federatedWorkload(obj *kubefed.Object) Workload {
+	workload := Workload{Kind: obj.Kind, Namespace: obj.Namespace, Name: obj.Name, State: stateOf(obj)}
+	for _, cluster := range obj.Status.Clusters {
+		placed := Workload{Name: cluster.Name, State: State{Ready: cluster.Ready, Reason: cluster.Status, Message: cluster.Message}}
+		var remote struct {
+			PlayerCount *int32 `json:"playerCount"`
+		}
+		if cluster.RemoteStatus != nil && json.Unmarshal(cluster.RemoteStatus.Raw, &remote) == nil && remote.PlayerCount != nil {
+			placed.Players, workload.Players = remote.PlayerCount, ptr.To(ptr.Deref(workload.Players, 0)+*remote.PlayerCount)
+		}
+		workload.Copies = append(workload.Copies, placed)
+	}
+	return workload
+}
+
+// MinecraftWorkloads lists the Minecraft objects that are no part of another.
+func MinecraftWorkloads(ctx context.Context, c client.Reader, options ...client.ListOption) (workloads []Workload, err error) {
+	var deployments minecraftv1.MinecraftDeploymentList
+	var sets minecraftv1.MinecraftServerSetList
+	var servers minecraftv1.MinecraftServerList
+	for _, list := range []client.ObjectList{&deployments, &sets, &servers} {
+		if err := IgnoreAbsent(c.List(ctx, list, options...)); err != nil {
+			return nil, err
+		}
+	}
+	add := func(kind string, obj status.Object, players int32) {
+		if owner := metav1.GetControllerOf(obj); owner == nil || !strings.HasPrefix(owner.APIVersion, minecraftv1.GroupVersion.Group+"/") {
+			workloads = append(workloads, Workload{Kind: kind, Namespace: obj.GetNamespace(), Name: obj.GetName(), State: stateOf(obj), Players: &players})
+		}
+	}
+	for _, deployment := range deployments.Items {
+		add("MinecraftDeployment", &deployment, deployment.Status.PlayerCount)
+	}
+	for _, set := range sets.Items {
+		add("MinecraftServerSet", &set, set.Status.PlayerCount)
+	}
+	for _, server := range servers.Items {
+		add("MinecraftServer", &server, server.Status.PlayerCount)
+	}
+	return workloads, nil
+}

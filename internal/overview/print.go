@@ -1,0 +1,70 @@
+package overview
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"path"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"skerry.dev/skerry/internal/progress"
+)
+
+// Print writes the overview as tables. Whatever is not ready has its cause beside it.
+func (o *Overview) Print(w io.Writer) error {
+	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
+	row := func(cells ...string) {
+		for i := range cells {
+			cells[i] = progress.OneLine(cells[i])
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
+	row(fmt.Sprintf("%s (%s): %s", cmp.Or(o.Name, "This cluster"), o.Role, o.Message))
+	row(fmt.Sprintf("Players: %d", o.Players))
+	if len(o.Clusters) > 0 {
+		row()
+		row("CLUSTER", "ROLE", "KUBERNETES", "PLAYERS", "STATE")
+	}
+	for _, c := range o.Clusters {
+		row(c.Name, c.Role, cmp.Or(c.KubernetesVersion, "-"), count(&c.Players), c.describe())
+	}
+	for _, section := range []struct {
+		title     string
+		workloads []Workload
+	}{{"FEDERATED", o.Federated}, {"ON THIS CLUSTER", o.Minecraft}} {
+		if len(section.workloads) > 0 {
+			row()
+			row(section.title, "KIND", "PLAYERS", "STATE")
+		}
+		for _, workload := range section.workloads {
+			state := workload.describe()
+			if workload.Reason == "CheckClusters" {
+				state = "Not ready" // The causes follow.
+			}
+			row(path.Join(workload.Namespace, workload.Name), strings.TrimPrefix(workload.Kind, "Federated"), count(workload.Players), state)
+			for _, placed := range workload.Copies {
+				row("  on "+placed.Name, "", count(placed.Players), placed.describe())
+			}
+		}
+	}
+	return table.Flush()
+}
+
+func (s State) describe() string {
+	switch {
+	case s.Reason == ReasonClockSkew:
+		return "Ready, but " + s.Message
+	case s.Ready:
+		return "Ready"
+	}
+	return cmp.Or(s.Reason, "Not ready") + ": " + s.Message
+}
+
+func count(players *int32) string {
+	if players == nil {
+		return "-"
+	}
+	return strconv.Itoa(int(*players))
+}

@@ -1,0 +1,141 @@
+package lab
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	"skerry.dev/skerry/examples"
+	"skerry.dev/skerry/internal/apply"
+	"skerry.dev/skerry/internal/federation"
+	"skerry.dev/skerry/internal/mcproto"
+	"skerry.dev/skerry/internal/overview"
+	"skerry.dev/skerry/internal/progress"
+	"skerry.dev/skerry/internal/registration"
+	"skerry.dev/skerry/internal/router"
+	"skerry.dev/skerry/internal/status"
+)
+
+// skerry runs the skerry beside this program on the cluster, and returns its standard output.
+func (c *Cluster) skerry(ctx context.Context, stdin string, args ...string) (string, error) {
+	_, program, err := programs()
+	if err != nil {
+		return "", err
+	}
+	var stdout, stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, program, append(args, "--kubeconfig", c.Kubeconfig)...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	if err := cmd.Run(); err != nil {
+		return "", fmt.Errorf("skerry %s on %s: %w\n%s", args[0], c.Name, err, &stderr)
+	}
+	return stdout.String(), nil
+}
+
+func (l *Lab) setUpSkerry(ctx context.Context, reporter *progress.Reporter, since time.Time) error {
+	hub := l.Clusters[0]
+	reporter.Step("%s: skerry install --public-address %s", hub.Name, hub.APIServer)
+	if _, err := hub.skerry(ctx, "", "install", "--public-address", hub.APIServer.String()); err != nil {
+		return err
+	}
+	hubClient, err := hub.client()
+	if err != nil {
+		return err
+	}
+	return each(l.Clusters, func(c *Cluster) error {
+		if c != hub {
+			if err := c.join(ctx, reporter, hub, hubClient); err != nil {
+				return err
+			}
+		}
+		return reporter.Wait(ctx, c.Name+": checking its agent and its router", func() (status.Verdict, error) { return c.alive(ctx, hubClient, since) })
+	})
+}
+
+func (c *Cluster) join(ctx context.Context, reporter *progress.Reporter, hub *Cluster, hubClient client.Client) error {
+	edgeClient, err := c.client()
+	if err != nil {
+		return err
+	}
+	root, err := overview.ConnectionHub(ctx, edgeClient)
+	if err != nil {
+		return err
+	}
+	instance := &fleetv1.PhysicalInstance{}
+	err = hubClient.Get(ctx, client.ObjectKey{Name: c.Name}, instance)
+	if joined := root != nil && instance.Status.Credential != nil; joined || client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	reporter.Step("%s: skerry invite %s", hub.Name, c.Name)
+	token, err := hub.skerry(ctx, "", "invite", c.Name)
+	if err != nil {
+		return err
+	}
+	reporter.Step("%s: skerry join TOKEN", c.Name)
+	_, err = c.skerry(ctx, token, "join", "-")
+	return err
+}
+
+// alive wants signs from this run. After a resume, every status still says what it said before the stop.
+func (c *Cluster) alive(ctx context.Context, hub client.Client, since time.Time) (status.Verdict, error) {
+	lease, member := &coordinationv1.Lease{}, &fleetv1.FederationMember{}
+	if err := hub.Get(ctx, client.ObjectKey{Namespace: c.Name, Name: registration.LeaseName}, lease); err != nil || lease.Spec.RenewTime == nil || lease.Spec.RenewTime.Time.Before(since) {
+		return status.False("NoHeartbeat", "waiting for a heartbeat from %s", c.Name), client.IgnoreNotFound(err)
+	}
+	if _, err := c.ping(ctx); err != nil {
+		return status.False("NoRouter", "waiting for the router of %s", c.Name), nil //nolint:nilerr // It is still starting.
+	}
+	err := hub.Get(ctx, client.ObjectKey{Name: c.Name}, member)
+	return status.ReadyOf(member), client.IgnoreNotFound(err)
+}
+
+func (c *Cluster) ping(ctx context.Context) (mcproto.Status, error) {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	answer, _, err := mcproto.Ping(ctx, c.Router, "")
+	return answer, err
+}
+
+// placeExample creates what is missing of the lobby fleet, so a resumed lab keeps the user's edits.
+func (l *Lab) placeExample(ctx context.Context, reporter *progress.Reporter) error {
+	hub, err := l.Clusters[0].client()
+	if err != nil {
+		return err
+	}
+	objects, err := apply.Decode(bytes.NewReader(examples.Lobby))
+	if err != nil {
+		return err
+	}
+	for _, obj := range objects {
+		if err := client.IgnoreAlreadyExists(hub.Create(ctx, obj)); err != nil {
+			return err
+		}
+	}
+	edges, stored := l.Clusters[1:], objects[len(objects)-1]
+	return reporter.Wait(ctx, hubName+": placing examples/lobby.yaml on the edges", func() (status.Verdict, error) {
+		for _, obj := range objects {
+			if err := hub.Get(ctx, client.ObjectKeyFromObject(obj), obj); err != nil {
+				return status.Verdict{}, err
+			}
+			if edited := obj.GetGeneration() > 1; edited || len(edges) == 0 {
+				return status.Verdict{OK: true}, nil
+			}
+		}
+		for _, edge := range edges {
+			if answer, err := edge.ping(ctx); err != nil || answer.Version.Name == router.VersionName {
+				return status.False("NoLobby", "%s: %s", edge.Name, cmp.Or(string(answer.Description), "the router does not answer")), nil //nolint:nilerr // It is still starting.
+			}
+		}
+		fleet, err := federation.Decode(stored)
+		return status.ReadyOf(fleet), err
+	})
+}

@@ -29,6 +29,16 @@ linters:
         # Progress and messages for a person.
         - fmt.Fprintf
         - fmt.Fprintln
+    revive:
+      enable-default-rules: true
+      rules:
+        # A reconciler is named after its kind, as in minecraft.MinecraftServerReconciler.
+        - name: exported
+          arguments: [disable-stuttering-check]
+        - name: dot-imports
+          arguments: [{allowed-packages: [skerry.dev/skerry/test/internal/labtest]}]
+    staticcheck:
+      dot-import-whitelist: [skerry.dev/skerry/test/internal/labtest]
     nolintlint:
       require-explanation: true
       require-specific: true

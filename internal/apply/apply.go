@@ -24,7 +24,7 @@ const (
 	ManagedLabel = "skerry.dev/managed"
 	// OwnerAnnotation names the one owner that may change or delete the object.
 	OwnerAnnotation = "skerry.dev/owner"
-	// DeleteDataAnnotation, set to "true", allows pruning an object that holds users' data.
+	// DeleteDataAnnotation set to "true" allows pruning an object that holds users' data.
 	DeleteDataAnnotation = "skerry.dev/delete-data"
 
 	hashAnnotation = "skerry.dev/manifest-hash"

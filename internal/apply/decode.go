@@ -11,7 +11,7 @@ import (
 // Decode reads a stream of YAML or JSON documents, skipping empty ones.
 func Decode(r io.Reader) ([]*unstructured.Unstructured, error) {
 	var objects []*unstructured.Unstructured
-	for decoder := yaml.NewYAMLOrJSONDecoder(r, 4096); ; {
+	for decoder := yaml.NewYAMLToJSONDecoder(r); ; {
 		var obj *unstructured.Unstructured
 		if err := decoder.Decode(&obj); errors.Is(err, io.EOF) {
 			return objects, nil

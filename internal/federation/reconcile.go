@@ -25,7 +25,7 @@ import (
 	"skerry.dev/skerry/internal/status"
 )
 
-// ForceDeleteAnnotation, set to "true", lets a federated object go without waiting for its copies.
+// ForceDeleteAnnotation set to "true" lets a federated object go without waiting for its copies.
 // Each member still removes its copy when it can.
 const ForceDeleteAnnotation = "skerry.dev/force-delete"
 

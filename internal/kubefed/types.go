@@ -18,7 +18,7 @@ var GroupVersion = schema.GroupVersion{Group: "types.kubefed.io", Version: "v1be
 const (
 	// Finalizer keeps a federated object until its copies are gone.
 	Finalizer = "kubefed.io/sync-controller"
-	// OrphanAnnotation, set to "true", leaves the copies when the object is deleted.
+	// OrphanAnnotation set to "true" leaves the copies when the object is deleted.
 	OrphanAnnotation = "kubefed.io/orphan"
 	// ManagedLabel marks a copy.
 	ManagedLabel = "kubefed.io/managed"

@@ -35,11 +35,15 @@ func CheckName(ctx context.Context, c client.Reader, name string) error {
 
 // CheckNamespace returns an error for a namespace that was not made for the member of its name.
 func CheckNamespace(namespace *corev1.Namespace) error {
-	if namespace.Labels[fleetv1.ClusterLabel] != namespace.Name {
+	if foreign(namespace) {
 		return fmt.Errorf("the namespace %q already exists on the hub and is not Skerry's: "+
 			"a member gets a namespace of its own name, so choose another name", namespace.Name)
 	}
 	return nil
+}
+
+func foreign(namespace *corev1.Namespace) bool {
+	return namespace.Labels[fleetv1.ClusterLabel] != namespace.Name
 }
 
 // RemoveNamespace starts to delete a member's namespace, and says whether it is gone.
@@ -49,7 +53,7 @@ func RemoveNamespace(ctx context.Context, c client.Client, name string) (gone bo
 	if err := c.Get(ctx, client.ObjectKey{Name: name}, namespace); err != nil {
 		return apierrors.IsNotFound(err), client.IgnoreNotFound(err)
 	}
-	if foreign := CheckNamespace(namespace) != nil; foreign {
+	if foreign(namespace) {
 		return true, nil
 	}
 	if err := abandonWorks(ctx, c, name); err != nil || namespace.DeletionTimestamp != nil {

@@ -10,7 +10,7 @@ const (
 	TemplateHashLabel = "minecraft.skerry.dev/template-hash"
 )
 
-// RetireAnnotation, with any value, takes a server out of service: it gets no new players,
+// RetireAnnotation with any value takes a server out of service: it gets no new players,
 // and is deleted once it is empty.
 const RetireAnnotation = "minecraft.skerry.dev/retire"
 

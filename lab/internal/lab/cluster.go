@@ -32,6 +32,7 @@ const (
 	pollInterval = 100 * time.Millisecond
 	startTimeout = 5 * time.Minute
 	stopTimeout  = 20 * time.Second
+	reapTimeout  = 3 * time.Second
 )
 
 func (c *Cluster) running() (bool, error) {
@@ -79,15 +80,14 @@ func (c *Cluster) start(ctx context.Context, detach bool) error {
 
 // stop returns once every process of the cluster is gone.
 func (c *Cluster) stop(ctx context.Context) error {
-	start := time.Now()
-	return wait.PollUntilContextCancel(ctx, pollInterval, true, func(context.Context) (bool, error) {
+	pid, start := 0, time.Now()
+	err := wait.PollUntilContextCancel(ctx, pollInterval, true, func(context.Context) (bool, error) {
 		if running, err := c.running(); err != nil || !running {
 			return true, err
 		}
 		// A supervisor writes its ID just after it takes the lock.
 		content, _ := os.ReadFile(c.path(pidFile))
-		pid, _ := strconv.Atoi(string(content))
-		if pid <= 0 {
+		if pid, _ = strconv.Atoi(string(content)); pid <= 0 {
 			return false, nil
 		}
 		signal := syscall.SIGTERM
@@ -99,6 +99,13 @@ func (c *Cluster) stop(ctx context.Context) error {
 		}
 		return false, nil
 	})
+	if err == nil && pid > 0 {
+		// A detached supervisor stays in the process list until init collects it, which not every init does.
+		_ = wait.PollUntilContextTimeout(ctx, pollInterval, reapTimeout, true, func(context.Context) (bool, error) {
+			return syscall.Kill(pid, 0) != nil, nil
+		})
+	}
+	return err
 }
 
 func (l *Lab) down(ctx context.Context) error {

@@ -58,7 +58,7 @@ func (c *Cluster) supervise(ctx context.Context) (err error) {
 	}
 	// The lock is left for the kernel to release, so that it lasts exactly as long as the process.
 	defer runtime.KeepAlive(lock)
-	defer os.Remove(c.path(readyFile))
+	defer func() { err = errors.Join(err, os.RemoveAll(c.path(readyFile))) }()
 	if err := writeFile(c.path(pidFile), []byte(strconv.Itoa(os.Getpid()))); err != nil {
 		return err
 	}

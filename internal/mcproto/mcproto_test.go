@@ -1,0 +1,91 @@
+package mcproto
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func reader(data []byte) *bufio.Reader { return bufio.NewReader(bytes.NewReader(data)) }
+
+func TestAHandshakeSurvivesTheWire(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		sent := Handshake{
+			Protocol: rapid.Int32().Draw(t, "protocol"), Address: rapid.StringN(0, 255, -1).Draw(t, "address"),
+			Port: rapid.Uint16().Draw(t, "port"), Intent: Intent(rapid.Int32Range(1, 3).Draw(t, "intent")),
+		}
+		got, packet, err := ReadHandshake(reader(sent.Packet().Frame()))
+		if err != nil || got != sent || !bytes.Equal(packet.Frame(), sent.Packet().Frame()) {
+			t.Fatalf("got %+v, %v", got, err)
+		}
+	})
+}
+
+func TestAHandshakeHasTheDocumentedBytes(t *testing.T) {
+	const want = "\x10\x00\xd4\x02\x09localhost\x63\xdd\x02"
+	if got := (Handshake{Protocol: 340, Address: "localhost", Port: 25565, Intent: IntentLogin}).Packet().Frame(); string(got) != want {
+		t.Fatalf("got %q", got)
+	}
+}
+
+func TestHostDropsSuffixes(t *testing.T) {
+	for _, address := range []string{"a.example", "a.example\x00FML\x00", "a.example\x00FORGE2", "a.example///1.2.3.4:5///6", "a.example\x001.2.3.4\x00uuid"} {
+		if got := (Handshake{Address: address}).Host(); got != "a.example" {
+			t.Errorf("%q gives %q", address, got)
+		}
+	}
+}
+
+func TestJunkIsRefusedWithoutReadingOn(t *testing.T) {
+	for name, junk := range map[string]string{
+		"huge length": "\xff\xff\xff\xff\x07", "negative length": "\xff\xff\xff\xff\x0f", "endless number": "\xff\xff\xff\xff\xff\xff",
+		"empty packet": "\x00", "bad intent": "\x06\x00\x01\x00\x00\x00\x09", "bad UTF-8": "\x07\x00\x01\x01\xff\x00\x00\x01", "long string": "\x04\x00\x01\x7f\x00",
+	} {
+		if _, _, err := ReadHandshake(reader([]byte(junk))); !errors.Is(err, ErrMalformed) {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
+func TestStatusInItsManyForms(t *testing.T) {
+	for text, want := range map[string]Chat{
+		`{"description": "§aplain"}`: "plain",
+		`{"description": {"text": "a", "extra": [{"text": "b", "extra": ["c"]}, "d"]}, "version": {"protocol": -1}}`: "abcd",
+		`{"description": [{"text": "a"}, "b"], "modinfo": {}}`:                                                       "ab",
+	} {
+		status, err := ReadStatus(reader(Packet{Body: Body{}.Text(text)}.Frame()))
+		if err != nil || status.Description != want || status.Players != nil {
+			t.Errorf("%s gives %+v, %v", text, status, err)
+		}
+	}
+}
+
+func TestChatStaysText(t *testing.T) {
+	if got, want := Chat(`§k", "clickEvent": "x`).JSON(), `{"text":"\", \"clickEvent\": \"x"}`; got != want {
+		t.Fatalf("got %s", got)
+	}
+}
+
+func TestWithPort(t *testing.T) {
+	for address, want := range map[string]string{"a": "a:25565", " a:1\r\n": "a:1", "::1": "[::1]:25565", "[::1]": "[::1]:25565", "[::1]:2": "[::1]:2", "": "", "a:b": "", "a:70000": ""} {
+		if got, err := WithPort(address); got != want || (err == nil) != (want != "") {
+			t.Errorf("%q gives %q, %v", address, got, err)
+		}
+	}
+}
+
+func FuzzReadHandshake(f *testing.F) {
+	f.Add(Handshake{Protocol: 340, Address: "localhost", Intent: IntentStatus}.Packet().Frame())
+	f.Fuzz(func(t *testing.T, data []byte) {
+		first, _, err := ReadHandshake(reader(data))
+		if err != nil {
+			return
+		}
+		if again, _, err := ReadHandshake(reader(first.Packet().Frame())); err != nil || again != first {
+			t.Fatalf("%+v became %+v, %v", first, again, err)
+		}
+	})
+}

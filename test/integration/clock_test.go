@@ -1,0 +1,148 @@
+package integration
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
+	workv1 "open-cluster-management.io/api/work/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	"skerry.dev/skerry/internal/daemon"
+	"skerry.dev/skerry/internal/registration"
+	"skerry.dev/skerry/internal/work"
+	. "skerry.dev/skerry/test/internal/labtest"
+)
+
+// skippingClock runs like the real one, so timers stay right, and can skip ahead.
+type skippingClock struct{ ahead atomic.Int64 }
+
+func (c *skippingClock) Now() time.Time                  { return time.Now().Add(time.Duration(c.ahead.Load())) }
+func (c *skippingClock) Since(t time.Time) time.Duration { return c.Now().Sub(t) }
+func (c *skippingClock) skip(d time.Duration)            { c.ahead.Add(int64(d)) }
+
+// runAs runs one of Skerry's processes inside the test, as its own service account.
+func runAs(t *testing.T, c *Cluster, account string, process daemon.Process, clock *skippingClock) (stop func()) {
+	t.Helper()
+	token := &authenticationv1.TokenRequest{}
+	Must(t, c.SubResource("token").Create(t.Context(), Named[corev1.ServiceAccount]("skerry-system/"+account), token))
+	config := rest.AnonymousClientConfig(c.Config)
+	config.BearerToken = token.Status.Token
+	ctx, cancel := context.WithCancel(t.Context())
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		if err := process.Run(ctx, config, daemon.Options{HealthAddress: "0", MetricsAddress: "0", Clock: clock}); err != nil && ctx.Err() == nil {
+			t.Errorf("%s: %v", account, err)
+		}
+	}()
+	stop = func() {
+		cancel()
+		<-ended
+	}
+	t.Cleanup(stop)
+	return stop
+}
+
+// wake stands in for the timer that would have fired in the skipped time.
+func wake(c *Cluster, obj client.Object) {
+	c.Merge(obj, `{"metadata": {"annotations": {"test": %q}}}`, time.Now())
+}
+
+func TestThePassingOfTime(t *testing.T) {
+	t.Parallel()
+	lab := Start(t, "--bare", "--edges", "edge-1")
+	hub, edge := lab.Cluster(t, "hub"), lab.Cluster(t, "edge-1")
+	hubClock, edgeClock := &skippingClock{}, &skippingClock{}
+	instance := Named[fleetv1.PhysicalInstance]("edge-1")
+	// No pod of this image starts, which leaves the work to the processes below.
+	hub.Skerry("install", "--public-address", "127.0.0.1", "--image", "in-the-test", "--wait=false")
+	runAs(t, hub, "skerry-hub", daemon.Hub, hubClock)
+	hub.Await(Named[fleetv1.FederationMember]("hub"))
+
+	t.Log("the hub's clock ends an invitation, and the credential behind it")
+	token := decode(t, hub.Skerry("invite", "edge-1", "--ttl", "20m"))
+	var offered registration.Credential
+	Eventually(t, func() (err error) {
+		offered, err = registration.Fetch(t.Context(), token.Config(), token.Edge, token.Account)
+		return err
+	})
+	hubClock.skip(21 * time.Minute)
+	wake(hub, instance)
+	hub.AwaitReady(instance, false, "InvitationExpired")
+	Eventually(t, func() error {
+		_, err := registration.Fetch(t.Context(), token.Config(), token.Edge, token.Account)
+		return errors.Join(refused(err), refused(registration.Check(t.Context(), offered.Config(token.Server), "edge-1")))
+	})
+
+	t.Log("an edge whose clock is wrong is connected, and the skew is reported apart")
+	hub.Merge(instance, `{"spec": {"leaseDurationSeconds": 3}}`)
+	edge.Skerry("join", hub.Skerry("invite", "edge-1", "--ttl", "2h"), "--wait=false")
+	stopAgent := runAs(t, edge, "skerry-agent", daemon.Agent, edgeClock)
+	hub.Await(instance, func() error {
+		return Condition(instance.Status.Conditions, fleetv1.ConditionClockSynced, false, "behind")
+	})
+	hub.AwaitReady(instance, true)
+	Must(t, Contains(hub.Skerry("status"), "Ready, but the clock"))
+
+	rotated := func() {
+		t.Helper()
+		was := instance.Status.Credential.Account
+		hub.Await(instance, func() error { return Equal(instance.Status.Credential.Account == was, false) })
+		stored, _ := credentialOf(t, edge)
+		Must(t, Equal(stored.Account, instance.Status.Credential.Account))
+		hub.AwaitReady(instance, true)
+	}
+	t.Log("the credential is rotated, and the old one revoked")
+	_, first := credentialOf(t, edge)
+	hubClock.skip(25 * time.Hour)
+	hub.Merge(instance.DeepCopy(), `{"metadata": {"annotations": {"test": "a day later"}}}`)
+	rotated()
+	Eventually(t, func() error { return refused(registration.Check(t.Context(), first, "edge-1")) })
+
+	t.Log("it survives months offline, and a work that vanished meanwhile is given time to return")
+	f := joined{hub: hub, ns: "time"}
+	returning := f.putWork("returning", manifests(namespaceManifest, configMap("returning", "")))
+	lost := f.putWork("lost", manifests(namespaceManifest, configMap("lost", "")))
+	f.awaitWork(returning, workv1.WorkApplied, true)
+	f.awaitWork(lost, workv1.WorkApplied, true)
+	kept, keptForNow := edge.Pin(Named[corev1.ConfigMap]("time/returning")), edge.Pin(Named[corev1.ConfigMap]("time/lost"))
+	stopAgent()
+	for _, w := range []*workv1.ManifestWork{returning, lost} {
+		hub.Merge(w, `{"metadata": {"finalizers": null}}`)
+		hub.Remove(w)
+	}
+	hub.AwaitReady(instance, false, "Unreachable")
+	hubClock.skip(200 * 24 * time.Hour)
+	wake(hub, instance)
+	runAs(t, edge, "skerry-agent", daemon.Agent, edgeClock)
+	rotated()
+
+	var inventories workv1.AppliedManifestWorkList
+	awaitEvicting := func(want int) {
+		t.Helper()
+		Eventually(t, func() error {
+			Must(t, edge.List(t.Context(), &inventories))
+			evicting := slices.DeleteFunc(slices.Clone(inventories.Items), func(i workv1.AppliedManifestWork) bool { return i.Status.EvictionStartTime == nil })
+			return Equal(len(evicting), want)
+		})
+	}
+	awaitEvicting(2)
+	f.putWork("returning", manifests(namespaceManifest, configMap("returning", "")))
+	awaitEvicting(1)
+	keptForNow()
+	edgeClock.skip(work.EvictionGrace)
+	for _, inventory := range inventories.Items {
+		wake(edge, &inventory)
+	}
+	edge.AwaitGone(Named[corev1.ConfigMap]("time/lost"))
+	awaitEvicting(0)
+	kept()
+}

@@ -1,0 +1,247 @@
+package integration
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/utils/ptr"
+	workv1 "open-cluster-management.io/api/work/v1"
+	"sigs.k8s.io/yaml"
+
+	. "skerry.dev/skerry/test/internal/labtest"
+)
+
+// putWork writes a work for edge-1. spec is the inside of a YAML flow mapping, in which NS stands for the test's namespace.
+func (f joined) putWork(name, spec string) *workv1.ManifestWork {
+	name = f.ns + "-" + name
+	f.hub.ApplyYAML(`{apiVersion: work.open-cluster-management.io/v1, kind: ManifestWork, metadata: {name: %s, namespace: edge-1}, spec: {%s}}`,
+		name, strings.ReplaceAll(spec, "NS", f.ns))
+	return Named[workv1.ManifestWork]("edge-1/" + name)
+}
+
+func (f joined) awaitWork(work *workv1.ManifestWork, conditionType string, want bool, parts ...string) {
+	f.hub.Await(work, func() error {
+		for _, c := range work.Status.Conditions {
+			if c.Type == conditionType && c.ObservedGeneration != work.Generation {
+				return errors.New("the status is of an earlier generation")
+			}
+		}
+		return Condition(work.Status.Conditions, conditionType, want, parts...)
+	})
+}
+
+func manifests(all ...string) string {
+	return "workload: {manifests: [" + strings.Join(all, ", ") + "]}"
+}
+
+func configMap(name, data string) string {
+	return fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, namespace: NS}, data: {%s}}`, name, data)
+}
+
+func configured(name, config string) string {
+	return fmt.Sprintf(`{resourceIdentifier: {resource: configmaps, namespace: NS, name: %s}, %s}`, name, config)
+}
+
+const (
+	namespaceManifest = `{apiVersion: v1, kind: Namespace, metadata: {name: NS}}`
+	claimManifest     = `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: world, namespace: NS}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`
+)
+
+func TestAWorkIsAppliedInOrderAndPrunedWithoutItsData(t *testing.T) {
+	f := shared(t)
+	crd, err := yaml.YAMLToJSON(fmt.Appendf(nil, widgetCRD, "gadget", "Gadget", "order.example.com"))
+	Must(t, err)
+	gadget := `{apiVersion: order.example.com/v1, kind: Gadget, metadata: {name: a, namespace: NS}}`
+	work := f.putWork("w", manifests(gadget, configMap("a", "key: a"), configMap("b", "key: b"), claimManifest, string(crd), namespaceManifest))
+	f.awaitWork(work, workv1.WorkApplied, true)
+	f.awaitWork(work, workv1.WorkAvailable, true)
+	// Nothing binds the claim, so the objects exist and do not all work.
+	f.awaitWork(work, "Ready", false, "PersistentVolumeClaim")
+	Must(t, Equal(work.Status.ResourceStatus.Manifests[0].ResourceMeta.Resource, "gadgets"))
+	data := f.edge1.Pin(Named[corev1.Namespace](f.ns), Named[corev1.PersistentVolumeClaim](f.ns+"/world"),
+		Named[apiextensionsv1.CustomResourceDefinition]("gadgets.order.example.com"))
+
+	f.putWork("w", manifests(configMap("a", "key: a")))
+	f.awaitWork(work, "Ready", true)
+	f.edge1.AwaitGone(Named[corev1.ConfigMap](f.ns + "/b"))
+	f.hub.Remove(work)
+	f.hub.AwaitGone(work)
+	Must(t, f.edge1.Gone(Named[corev1.ConfigMap](f.ns+"/a")))
+	data()
+}
+
+func TestABadWorkPrunesNothing(t *testing.T) {
+	f := shared(t)
+	work := f.putWork("w", manifests(namespaceManifest, configMap("old", "key: x")))
+	kept := f.edge1.Pin(Named[corev1.ConfigMap](f.ns + "/old"))
+	for cause, spec := range map[string]string{
+		"no manifests":         manifests(),
+		"more than once":       manifests(configMap("new", ""), configMap("new", "")),
+		"the limit is 512000":  manifests(configMap("new", "key: "+strings.Repeat("x", 520_000))),
+		"generateName":         manifests(`{apiVersion: v1, kind: ConfigMap, metadata: {generateName: a-, namespace: NS}}`),
+		"field not declared":   manifests(`{apiVersion: v1, kind: ConfigMap, metadata: {name: typo, namespace: NS}, dta: {}}`),
+		"a valid config key":   manifests(configMap("new", `"no good": x`), configMap("fine", "key: x")),
+		"names no serviceAcco": manifests(configMap("new", "")) + `, executor: {subject: {type: ServiceAccount}}`,
+	} {
+		f.putWork("w", spec)
+		f.awaitWork(work, workv1.WorkApplied, false, cause)
+		Must(t, Condition(work.Status.Conditions, workv1.WorkDegraded, true, cause))
+		kept()
+	}
+	awaitValue(f.edge1, f.ns+"/fine", "x")
+}
+
+func TestTheInventoryComesBeforeTheObject(t *testing.T) {
+	f := shared(t)
+	work := f.putWork("w", manifests(configMap("never", "key: x")))
+	f.awaitWork(work, workv1.WorkApplied, false, "not found")
+	var inventories workv1.AppliedManifestWorkList
+	Must(t, f.edge1.List(t.Context(), &inventories))
+	var listed []string
+	for _, inventory := range inventories.Items {
+		for _, resource := range inventory.Status.AppliedResources {
+			if inventory.Spec.ManifestWorkName == work.Name {
+				listed = append(listed, resource.Name)
+			}
+		}
+	}
+	Must(t, Equal(listed, []string{"never"}))
+	makeNamespace(f.edge1, f.ns)
+	f.awaitWork(work, workv1.WorkApplied, true)
+}
+
+func TestUpdateStrategies(t *testing.T) {
+	f := shared(t)
+	makeNamespace(f.edge1, f.ns)
+	for _, name := range []string{"readonly", "polite"} {
+		f.edge1.ApplyYAML(`{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, namespace: %s}, data: {key: theirs}}`, name, f.ns)
+	}
+	ignoring := func(name, condition, paths string) string {
+		return configured(name, `updateStrategy: {type: ServerSideApply, serverSideApply: {force: true, ignoreFields: [{condition: `+condition+`, `+paths+`}]}}`)
+	}
+	put := func(value string) *workv1.ManifestWork {
+		var all []string
+		for _, name := range []string{"once", "readonly", "polite", "pointer", "path", "jq", "until-edited"} {
+			all = append(all, configMap(name, "key: "+value+", guard: "+value))
+		}
+		return f.putWork("w", manifests(all...)+", manifestConfigs: ["+strings.Join([]string{
+			configured("once", `updateStrategy: {type: CreateOnly}`),
+			configured("readonly", `updateStrategy: {type: ReadOnly}`),
+			configured("polite", `updateStrategy: {type: ServerSideApply}`),
+			ignoring("pointer", "OnSpokePresent", `jsonPointers: [/data/key]`),
+			ignoring("path", "OnSpokePresent", `jsonPaths: [.data.key]`),
+			ignoring("jq", "OnSpokePresent", `jqPathExpressions: ['.data | .["key"]']`),
+			ignoring("until-edited", "OnSpokeChange", `jsonPaths: [.data.key]`),
+		}, ", ")+"]")
+	}
+	holds := func(name, key, guard string) {
+		t.Helper()
+		live := Named[corev1.ConfigMap](f.ns + "/" + name)
+		f.edge1.Await(live, func() error { return Equal([]string{live.Data["key"], live.Data["guard"]}, []string{key, guard}) })
+	}
+	work := put("one")
+	f.awaitWork(work, workv1.WorkApplied, false, "ApplyConflict", "polite")
+	for _, name := range []string{"pointer", "path", "jq", "until-edited"} {
+		f.edge1.Merge(Named[corev1.ConfigMap](f.ns+"/"+name), `{"data": {"key": "local", "guard": "local"}}`)
+		holds(name, "local", "one")
+	}
+	put("two")
+	f.awaitWork(work, workv1.WorkApplied, false, "ApplyConflict")
+	holds("until-edited", "two", "two")
+	for _, name := range []string{"pointer", "path", "jq"} {
+		holds(name, "local", "two")
+	}
+	holds("once", "one", "one")
+	f.hub.Remove(work)
+	f.hub.AwaitGone(work)
+	holds("readonly", "theirs", "")
+	holds("polite", "theirs", "")
+}
+
+func TestDeleteOptions(t *testing.T) {
+	f := shared(t)
+	all := f.putWork("all", manifests(namespaceManifest, configMap("a", ""))+`, deleteOption: {propagationPolicy: Orphan}`)
+	some := f.putWork("some", manifests(namespaceManifest, configMap("b", ""), configMap("c", ""))+
+		`, deleteOption: {propagationPolicy: SelectivelyOrphan, selectivelyOrphans: {orphaningRules: [{resource: configmaps, namespace: NS, name: b}]}}`)
+	kept := f.edge1.Pin(Named[corev1.ConfigMap](f.ns+"/a"), Named[corev1.ConfigMap](f.ns+"/b"))
+	held := Named[corev1.ConfigMap](f.ns + "/c")
+	f.edge1.Await(held)
+	f.edge1.Merge(held, `{"metadata": {"finalizers": ["example.com/hold"]}}`)
+
+	f.hub.Remove(all, some)
+	f.awaitWork(some, workv1.WorkDeleting, true, "configmaps/"+f.ns+"/c", "to force it")
+	f.edge1.Merge(held, `{"metadata": {"finalizers": null}}`)
+	f.hub.AwaitGone(all, some)
+	kept()
+}
+
+func TestTwoWorksDoNotFightOverAnObject(t *testing.T) {
+	f := shared(t)
+	first := f.putWork("first", manifests(namespaceManifest, configMap("a", "key: first")))
+	f.awaitWork(first, workv1.WorkApplied, true)
+	live := awaitValue(f.edge1, f.ns+"/a", "first")
+	version, kept := live.ResourceVersion, f.edge1.Pin(live)
+
+	second := f.putWork("second", manifests(namespaceManifest, configMap("a", "key: second")))
+	f.awaitWork(second, workv1.WorkApplied, false, "ApplyConflict", first.Name)
+	Must(t, Equal(awaitValue(f.edge1, f.ns+"/a", "first").ResourceVersion, version))
+
+	f.hub.Remove(first)
+	awaitValue(f.edge1, f.ns+"/a", "second")
+	kept()
+}
+
+func TestAnExecutorBoundsAWork(t *testing.T) {
+	f := shared(t)
+	makeNamespace(f.edge1, f.ns)
+	work := f.putWork("w", manifests(configMap("a", "key: x"))+`, executor: {subject: {type: ServiceAccount, serviceAccount: {namespace: NS, name: tenant}}}`)
+	f.awaitWork(work, workv1.WorkApplied, false, "forbidden", "tenant")
+	f.edge1.ApplyYAML(`
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: tenant, namespace: %s}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: edit}
+subjects: [{kind: ServiceAccount, name: tenant, namespace: %[1]s}]`, f.ns)
+	awaitValue(f.edge1, f.ns+"/a", "x")
+}
+
+func TestFeedbackAndConditionRules(t *testing.T) {
+	f := shared(t)
+	deployment := `{apiVersion: apps/v1, kind: Deployment, metadata: {name: app, namespace: NS}, spec: {selector: {matchLabels: {a: b}},
+template: {metadata: {labels: {a: b}}, spec: {containers: [{name: a, image: skerry-lobby}]}}}}`
+	work := f.putWork("w", manifests(namespaceManifest, deployment)+`, manifestConfigs: [{
+resourceIdentifier: {group: apps, resource: deployments, namespace: NS, name: app},
+feedbackRules: [{type: WellKnownStatus}, {type: JSONPaths, jsonPaths: [
+  {name: available, path: '.status.conditions[?(@.type=="Available")].status'}, {name: selector, path: .spec.selector}, {name: absent, path: .status.nothing}]}],
+conditionRules: [{condition: Serving, type: CEL, celExpressions: ['object.status.?readyReplicas.orValue(0) == 1'], messageExpression: '"serving: " + string(result)'}]}]`)
+	f.awaitWork(work, "Ready", true)
+	Must(t, Condition(work.Status.Conditions, "Serving", true, "serving: true"))
+	got := map[string]string{}
+	for _, v := range work.Status.ResourceStatus.Manifests[1].StatusFeedbacks.Values {
+		got[v.Name] = fmt.Sprint(v.Value.Type, " ", ptr.Deref(v.Value.Integer, 0), ptr.Deref(v.Value.String, ""), ptr.Deref(v.Value.JsonRaw, ""))
+	}
+	Must(t, Equal(got, map[string]string{
+		"Replicas": "Integer 1", "ReadyReplicas": "Integer 1", "AvailableReplicas": "Integer 1",
+		"available": "String 0True", "selector": `JsonRaw 0{"matchLabels":{"a":"b"}}`,
+	}))
+}
+
+func TestACompleteWorkIsNotRepeatedAndExpires(t *testing.T) {
+	f := shared(t)
+	pod := `{apiVersion: v1, kind: Pod, metadata: {name: once, namespace: NS}, spec: {restartPolicy: Never, containers: [{name: a, image: skerry, args: [--version]}]}}`
+	rules := `, manifestConfigs: [{resourceIdentifier: {resource: pods, namespace: NS, name: once}, conditionRules: [{condition: Complete, type: WellKnownConditions}]}]`
+	work := f.putWork("w", manifests(namespaceManifest, pod)+rules)
+	f.awaitWork(work, workv1.WorkComplete, true)
+
+	live := Named[corev1.Pod](f.ns + "/once")
+	f.edge1.Remove(live)
+	f.awaitWork(work, workv1.WorkAvailable, false)
+	Must(t, errors.Join(Condition(work.Status.Conditions, workv1.WorkComplete, true), f.edge1.Gone(live)))
+
+	f.hub.Merge(work, `{"spec": {"deleteOption": {"ttlSecondsAfterFinished": 0}}}`)
+	f.hub.AwaitGone(work)
+}

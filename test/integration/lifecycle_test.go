@@ -1,0 +1,211 @@
+package integration
+
+import (
+	"errors"
+	"strings"
+	"syscall"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
+	workv1 "open-cluster-management.io/api/work/v1"
+
+	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
+	"skerry.dev/skerry/internal/registration"
+	. "skerry.dev/skerry/test/internal/labtest"
+)
+
+func listing(t *testing.T, c *Cluster) []string {
+	t.Helper()
+	names, err := c.Listing()
+	Must(t, err)
+	return names
+}
+
+func awaitListing(t *testing.T, c *Cluster, want []string) {
+	t.Helper()
+	Eventually(t, func() error {
+		got, err := c.Listing()
+		return errors.Join(err, Equal(got, want))
+	})
+}
+
+func TestFromInstallToUninstall(t *testing.T) {
+	t.Parallel()
+	lab := Start(t, "--bare", "--edges", "edge-1,other")
+	hub, edge, other := lab.Cluster(t, "hub"), lab.Cluster(t, "edge-1"), lab.Cluster(t, "other")
+	hubBefore, edgeBefore := listing(t, hub), listing(t, edge)
+	instance, source := Named[fleetv1.PhysicalInstance]("edge-1"), Federated("MinecraftDeployment", "games/lobby")
+	fleet := Named[minecraftv1.MinecraftDeployment]("games/lobby")
+
+	t.Log("invite checks the public address")
+	hub.Refuses("neither a hub nor an edge", "status")
+	hub.Skerry("install")
+	hub.Refuses("your kubeconfig says 127.0.0.1", "invite", "edge-1")
+	hub.Skerry("install", "--public-address", "Hub.Example.com")
+	hub.Refuses("--tls-san hub.example.com", "invite", "edge-1")
+	hub.Skerry("install", "--public-address", "127.0.0.1")
+
+	t.Log("a join that stopped half-way goes on with the same token, which is then void")
+	token := hub.Skerry("invite", "edge-1")
+	edge.Refuses("process nodes run only", "join", token, "--image", "no-such-image", "--timeout", "25s")
+	edge.Skerry("join", token)
+	other.Refuses("already been used", "join", token)
+	Must(t, other.Gone(Named[corev1.Namespace]("skerry-system")))
+	federateNamespace(hub, "games", onEdges)
+	federateFleet(hub, "games", onEdges, fleetSpec("play", "skerry-lobby", "hello", 1, 5))
+	hub.AwaitFederated(source, true, on{"edge-1": ""})
+	player := Join(t, edge.Router, "play", "alex")
+	kept := edge.Pin(fleet, &edge.Pods("games", nil)[0], Named[corev1.Namespace]("games"))
+
+	t.Log("deleting the PhysicalInstance ends access for good, and keeps the workloads")
+	_, revoked := credentialOf(t, edge)
+	Must(t, registration.Check(t.Context(), revoked, "edge-1"))
+	hub.Remove(instance)
+	hub.AwaitGone(instance, Named[clusterv1.ManagedCluster]("edge-1"), Named[corev1.Namespace]("edge-1"))
+	Eventually(t, func() error { return Contains(edge.Skerry("status"), "no longer accepts this edge") })
+	token = hub.Skerry("invite", "edge-1")
+	Must(t, refused(registration.Check(t.Context(), revoked, "edge-1")))
+	edge.Skerry("join", token)
+	Must(t, refused(registration.Check(t.Context(), revoked, "edge-1")))
+	hub.AwaitFederated(source, true, on{"edge-1": ""})
+	kept()
+
+	t.Log("a new, empty hub deletes nothing")
+	foreign := Named[apiextensionsv1.CustomResourceDefinition]("managedclustersets.cluster.open-cluster-management.io")
+	Must(t, hub.Read(foreign))
+	foreign.ObjectMeta = Named[apiextensionsv1.CustomResourceDefinition](foreign.Name).ObjectMeta
+	Must(t, other.Create(t.Context(), foreign))
+	foreignKept := other.Pin(foreign)
+	other.Skerry("install", "--public-address", "127.0.0.1")
+	edge.Skerry("join", other.Skerry("invite", "moved"))
+	hub.AwaitReady(instance, false, "Left")
+	federateNamespace(other, "probe", onEdges)
+	other.AwaitFederated(Federated("Namespace", "probe/probe"), true, on{"moved": ""})
+	var inventories workv1.AppliedManifestWorkList
+	Must(t, errors.Join(edge.List(t.Context(), &inventories), Equal(len(inventories.Items), 3)))
+	for _, inventory := range inventories.Items {
+		if inventory.Status.EvictionStartTime != nil {
+			t.Fatalf("%s is to be evicted", inventory.Name)
+		}
+	}
+	kept()
+
+	t.Log("leaving is a choice, and kept workloads go on serving")
+	edge.Refuses("--keep-workloads or --remove-workloads", "leave")
+	other.Refuses("edges are still joined (moved)", "uninstall")
+	edge.Skerry("leave", "--keep-workloads")
+	other.AwaitReady(Named[fleetv1.PhysicalInstance]("moved"), false, "Left")
+	edge.Skerry("leave")
+	Must(t, Equal(edge.Overview().Role, "standalone"))
+	kept()
+	Must(t, player.Connected())
+	Join(t, edge.Router, "play", "steve")
+
+	t.Log("uninstall keeps users' objects, and CRDs that it did not install")
+	other.Skerry("uninstall")
+	foreignKept()
+	Must(t, errors.Join(Equal(len(foreign.Annotations), 0), other.Read(Federated("Namespace", "probe/probe"))))
+	edge.Remove(Named[corev1.Namespace]("probe"))
+
+	t.Log("joining again takes the workloads over, and a leave that stopped half-way is finished by the next")
+	edge.Skerry("join", hub.Skerry("invite", "edge-1"))
+	hub.AwaitFederated(source, true, on{"edge-1": ""})
+	kept()
+	edge.Remove(Named[appsv1.Deployment]("skerry-system/skerry-agent"), Named[fleetv1.ConnectionHub]("connection-hub"))
+	player.Leave()
+	edge.Skerry("leave", "--remove-workloads", "--delete-data")
+	awaitListing(t, edge, edgeBefore)
+
+	hub.Skerry("uninstall", "--force", "--remove-workloads", "--delete-data")
+	hub.Skerry("uninstall")
+	hub.Remove(Named[corev1.Namespace]("games"))
+	awaitListing(t, hub, hubBefore)
+}
+
+func TestOutages(t *testing.T) {
+	t.Parallel()
+	lab := Start(t)
+	hub, edge1, edge2 := lab.Cluster(t, "hub"), lab.Cluster(t, "edge-1"), lab.Cluster(t, "edge-2")
+	Must(t, Contains(lab.Output, edge1.Router, edge2.Router, "status", "1.12.2"))
+	source, fleet := Federated("MinecraftDeployment", "games/lobby"), Named[minecraftv1.MinecraftDeployment]("games/lobby")
+	for _, edge := range []string{"edge-1", "edge-2"} {
+		hub.Merge(Named[fleetv1.PhysicalInstance](edge), `{"spec": {"leaseDurationSeconds": 4}}`)
+	}
+	player := Join(t, edge1.Router, "localhost", "alex")
+	awaitCounts(edge1, fleet, 2, 2, 1)
+
+	t.Log("without the hub, an edge serves and replaces dead servers, also after its agent restarts")
+	lab.Run(t, "stop", "hub")
+	Eventually(t, func() error { return Contains(edge1.Skerry("status"), "cannot reach the hub") })
+	loseEmptyServer := func(lose func(*minecraftv1.MinecraftServer, *corev1.Pod)) {
+		var servers minecraftv1.MinecraftServerList
+		Must(t, edge1.List(t.Context(), &servers))
+		server := &servers.Items[0]
+		if server.Status.PlayerCount > 0 {
+			server = &servers.Items[1]
+		}
+		pod, run := Named[corev1.Pod]("games/"+server.Name), server.Status.Run
+		Must(t, edge1.Read(pod))
+		lose(server, pod)
+		edge1.Await(server, func() error {
+			return errors.Join(Equal(server.Status.Run == run, false), Equal(server.Status.Ready, true))
+		})
+	}
+	loseEmptyServer(func(_ *minecraftv1.MinecraftServer, pod *corev1.Pod) { signalGame(t, pod, syscall.SIGKILL) })
+	loseEmptyServer(func(_ *minecraftv1.MinecraftServer, pod *corev1.Pod) { edge1.Remove(pod) })
+	agent := edge1.SkerryPod("agent")
+	edge1.Remove(agent)
+	edge1.AwaitGone(agent)
+	loseEmptyServer(func(server *minecraftv1.MinecraftServer, _ *corev1.Pod) { edge1.Remove(server) })
+	Join(t, edge1.Router, "localhost", "steve")
+	edge1.Merge(fleet, `{"spec": {"hostnames": ["drifted"]}}`)
+
+	t.Log("when the hub returns, all converges")
+	lab.Run(t, "start", "hub")
+	edge1.Await(fleet, func() error { return Equal(fleet.Spec.Hostnames[0], "localhost") })
+	Eventually(t, func() error { return Equal(hub.Overview().Players, 2) })
+	Must(t, player.Connected())
+
+	t.Log("an unreachable edge keeps its placement, and holds up only the deletion of what it has")
+	federateConfigMap(hub, "games", "held", onEdges, "x")
+	hub.AwaitFederated(Federated("ConfigMap", "games/held"), true, on{"edge-1": "", "edge-2": ""})
+	kept := edge2.Pin(Named[minecraftv1.MinecraftDeployment]("games/lobby"))
+	lab.Run(t, "stop", "edge-2")
+	hub.AwaitFederated(source, false, on{"edge-1": "", "edge-2": "ClusterNotReady"}, "no heartbeat")
+	cluster := Named[clusterv1.ManagedCluster]("edge-2")
+	hub.Await(cluster, func() error { return Equal(len(cluster.Spec.Taints), 1) })
+
+	federateConfigMap(hub, "games", "never-arrived", onEdges, "x")
+	neverArrived, held := Federated("ConfigMap", "games/never-arrived"), Federated("ConfigMap", "games/held")
+	hub.AwaitFederated(neverArrived, false, on{"edge-1": "", "edge-2": "ClusterNotReady"})
+	hub.Remove(neverArrived, held)
+	hub.AwaitGone(neverArrived)
+	hub.AwaitFederated(held, false, on{"edge-2": "WaitingForRemoval"}, "edge-2", "skerry.dev/force-delete")
+	hub.Merge(held, `{"metadata": {"annotations": {"skerry.dev/force-delete": "true"}}}`)
+	hub.AwaitGone(held)
+	federateConfigMap(hub, "games", "meanwhile", onEdges, "x")
+
+	lab.Run(t, "start", "edge-2")
+	awaitValue(edge2, "games/meanwhile", "x")
+	edge2.AwaitGone(Named[corev1.ConfigMap]("games/held"))
+	hub.AwaitFederated(source, true, on{"edge-1": "", "edge-2": ""})
+	hub.Await(cluster, func() error { return Equal(len(cluster.Spec.Taints), 0) })
+	kept()
+
+	t.Log("Ctrl-C leaves no process, a second up resumes with the data, and down leaves no process")
+	Must(t, lab.Interrupt())
+	Must(t, Equal(lab.Processes(), nil))
+	t.Cleanup(func() { lab.Run(t, "down") })
+	if output := lab.Run(t, "up", "--detach"); strings.Contains(output, "invite") {
+		t.Fatalf("the edges were joined anew:\n%s", output)
+	}
+	_, err := Login(t, lab.Cluster(t, "edge-2").Router, "localhost", "kai")
+	Must(t, err)
+	kept()
+	lab.Run(t, "down")
+	Must(t, Equal(lab.Processes(), nil))
+}

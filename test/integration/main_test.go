@@ -1,0 +1,107 @@
+// Package integration tests Skerry on separate hub and edge API servers. It runs there as the lab's
+// pods do: as its own service accounts, with the roles that it ships.
+package integration
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/go-logr/logr"
+	ctrl "sigs.k8s.io/controller-runtime"
+
+	"skerry.dev/skerry/internal/names"
+	. "skerry.dev/skerry/test/internal/labtest"
+)
+
+var (
+	sharedLab *Lab
+	// startShared runs only if a chosen test needs it.
+	startShared = sync.OnceValue(func() error {
+		dir, err := os.MkdirTemp("", "skerry-lab-")
+		if err == nil {
+			sharedLab, err = Up(dir, "--no-example")
+		}
+		return err
+	})
+)
+
+func TestMain(m *testing.M) {
+	ctrl.SetLogger(logr.Discard())
+	code := m.Run()
+	if sharedLab != nil {
+		if code != 0 {
+			fmt.Println("The shared lab's logs and objects are in", sharedLab.Keep("shared"))
+		}
+		if err := errors.Join(sharedLab.Interrupt(), os.RemoveAll(sharedLab.Dir)); err != nil {
+			fmt.Println(err)
+			code = 1
+		}
+	}
+	os.Exit(code)
+}
+
+// joined is a hub with two edges, which tests share. Each test has a namespace of its own.
+type joined struct {
+	hub, edge1, edge2 *Cluster
+	ns                string
+}
+
+func shared(t *testing.T) joined {
+	t.Helper()
+	t.Parallel()
+	Must(t, startShared())
+	return joined{
+		hub: sharedLab.Cluster(t, "hub"), edge1: sharedLab.Cluster(t, "edge-1"), edge2: sharedLab.Cluster(t, "edge-2"),
+		ns: names.Fit(strings.ToLower(strings.TrimPrefix(t.Name(), "Test")), 40),
+	}
+}
+
+func makeNamespace(c *Cluster, name string) {
+	c.ApplyYAML(`{apiVersion: v1, kind: Namespace, metadata: {name: %s}}`, name)
+}
+
+func federateNamespace(hub *Cluster, name, placement string) {
+	makeNamespace(hub, name)
+	hub.ApplyYAML(`
+apiVersion: types.kubefed.io/v1beta1
+kind: FederatedNamespace
+metadata: {name: %s, namespace: %[1]s}
+spec: {placement: %s}`, name, placement)
+}
+
+func federateConfigMap(hub *Cluster, namespace, name, placement, value string) {
+	hub.ApplyYAML(`
+apiVersion: types.kubefed.io/v1beta1
+kind: FederatedConfigMap
+metadata: {name: %s, namespace: %s}
+spec:
+  placement: %s
+  template: {data: {key: %q}}`, name, namespace, placement, value)
+}
+
+// fleetSpec is a MinecraftDeployment's spec, as one line of YAML.
+func fleetSpec(host, image, motd string, replicas, maxPlayers int) string {
+	return fmt.Sprintf(`{replicas: %d, hostnames: [%q], template: {spec: {maxPlayers: %d, template: {spec: {containers: [{name: game, image: %q, env: [{name: MOTD, value: %q}]}]}}}}}`,
+		replicas, host, maxPlayers, image, motd)
+}
+
+func federateFleet(hub *Cluster, namespace, placement, spec string) {
+	hub.ApplyYAML(`
+apiVersion: types.kubefed.io/v1beta1
+kind: FederatedMinecraftDeployment
+metadata: {name: lobby, namespace: %s}
+spec: {placement: %s, template: {spec: %s}}`, namespace, placement, spec)
+}
+
+const (
+	everywhere = `{clusterSelector: {}}`
+	onEdges    = `{clusterSelector: {matchLabels: {fleet.skerry.dev/role: edge}}}`
+	onEdge1    = `{clusters: [{name: edge-1}]}`
+)
+
+// on lists the status of each cluster that a federated object reports on. An empty one is success.
+type on = map[string]string

@@ -1,0 +1,154 @@
+// Package labtest drives skerry-lab and skerry for tests, as a user would: by running them.
+package labtest
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+	"testing"
+
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"skerry.dev/skerry/internal/scheme"
+)
+
+// Root returns a path in the repository.
+func Root(path ...string) string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(append([]string{filepath.Dir(file), "..", "..", ".."}, path...)...)
+}
+
+// Command prepares one of the built programs. It is told to stop if the test process dies.
+func Command(program string, args ...string) *exec.Cmd {
+	cmd := exec.Command(Root("bin", program), args...) //nolint:noctx // The signal below ends it.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM}
+	return cmd
+}
+
+// Lab is a running "skerry-lab up".
+type Lab struct {
+	Dir string
+	// Output is what it printed until it was ready.
+	Output string
+
+	up *exec.Cmd
+}
+
+// Up starts a lab in dir, in the foreground, and returns once it is ready.
+func Up(dir string, flags ...string) (*Lab, error) {
+	l := &Lab{Dir: dir, up: Command("skerry-lab", append([]string{"up", "--dir", dir}, flags...)...)}
+	output, err := l.up.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	l.up.Stderr = l.up.Stdout
+	if err := l.up.Start(); err != nil {
+		return nil, fmt.Errorf(`run "make build" first, or use "make test": %w`, err)
+	}
+	for lines := bufio.NewScanner(output); lines.Scan(); {
+		if l.Output += lines.Text() + "\n"; strings.Contains(lines.Text(), "Ctrl-C") {
+			go io.Copy(io.Discard, output) //nolint:errcheck // It ends with the process.
+			return l, nil
+		}
+	}
+	return nil, errors.Join(fmt.Errorf("the lab did not come up:\n%s", l.Output), l.up.Wait())
+}
+
+// Start gives a test a lab of its own.
+func Start(t testing.TB, flags ...string) *Lab {
+	t.Helper()
+	l, err := Up(t.TempDir(), flags...)
+	Must(t, err)
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log("The lab's logs and objects are in", l.Keep(t.Name()))
+		}
+		Must(t, l.Interrupt())
+	})
+	return l
+}
+
+// Interrupt presses Ctrl-C, and waits for the lab to end.
+func (l *Lab) Interrupt() error {
+	if l.up.ProcessState != nil {
+		return nil
+	}
+	return errors.Join(l.up.Process.Signal(os.Interrupt), l.up.Wait())
+}
+
+// Run runs another skerry-lab command on the lab, and returns its output.
+func (l *Lab) Run(t testing.TB, args ...string) string {
+	t.Helper()
+	output, err := Command("skerry-lab", append([]string{"--dir", l.Dir}, args...)...).CombinedOutput()
+	if err != nil {
+		t.Fatalf("skerry-lab %s: %v\n%s", strings.Join(args, " "), err, output)
+	}
+	return string(output)
+}
+
+type entry struct {
+	Name       string `json:"name"`
+	Kubeconfig string `json:"kubeconfig"`
+	Router     string `json:"router"`
+}
+
+func (l *Lab) entries() ([]entry, error) {
+	content, err := os.ReadFile(filepath.Join(l.Dir, "lab.json"))
+	if err != nil {
+		return nil, err
+	}
+	var file struct {
+		Clusters []entry `json:"clusters"`
+	}
+	err = json.NewDecoder(bytes.NewReader(content)).Decode(&file)
+	return file.Clusters, err
+}
+
+func (e entry) connect(t testing.TB) (*Cluster, error) {
+	config, err := clientcmd.BuildConfigFromFlags("", e.Kubeconfig)
+	if err != nil {
+		return nil, err
+	}
+	config.QPS = -1
+	c, err := client.New(config, client.Options{Scheme: scheme.Scheme})
+	return &Cluster{Client: c, Config: config, Name: e.Name, Kubeconfig: e.Kubeconfig, Router: e.Router, t: t}, err
+}
+
+// Cluster returns one of the lab's clusters, for use by t alone.
+func (l *Lab) Cluster(t testing.TB, name string) *Cluster {
+	t.Helper()
+	entries, err := l.entries()
+	Must(t, err)
+	for _, e := range entries {
+		if e.Name == name {
+			c, err := e.connect(t)
+			Must(t, err)
+			return c
+		}
+	}
+	t.Fatalf("lab.json has no cluster %s", name)
+	return nil
+}
+
+// Processes returns the IDs of the live processes that belong to the lab.
+func (l *Lab) Processes() (pids []string) {
+	processes, _ := filepath.Glob("/proc/[0-9]*")
+	for _, process := range processes {
+		cwd, _ := os.Readlink(filepath.Join(process, "cwd"))
+		command, _ := os.ReadFile(filepath.Join(process, "cmdline"))
+		if strings.HasPrefix(cwd, l.Dir) || bytes.Contains(command, []byte(l.Dir)) {
+			pids = append(pids, filepath.Base(process))
+		}
+	}
+	return pids
+}

@@ -6,13 +6,18 @@ export CGO_ENABLED := 0
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 KUBERNETES_VERSION := $(shell awk '$$1 == "k8s.io/kubernetes" {print $$2}' lab/go.mod)
+BUILD_SKERRY = go build -ldflags '-s -w -X skerry.dev/skerry/internal/version.Version=$(VERSION)'
+
+# make image IMAGE=registry.example.com/skerry:v1 PUSH=1
+IMAGE  ?= localhost/skerry:$(VERSION)
+ARCHES ?= amd64 arm64
 
 TOOLS          := $(CURDIR)/bin/tools
 CONTROLLER_GEN := $(TOOLS)/controller-gen-$(CONTROLLER_GEN_VERSION)/controller-gen
 GOLANGCI_LINT  := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 
 .NOTPARALLEL:
-.PHONY: build skerry up down test e2e bench lint generate check-generated check-versions
+.PHONY: build skerry image node-tools up down test e2e bench lint generate check-generated check-versions
 
 build: skerry
 	@test -e bin/skerry-lab || echo "The first build compiles Kubernetes itself: about 15 minutes on two cores. Later ones take seconds."
@@ -20,7 +25,14 @@ build: skerry
 
 skerry:
 	@test -e bin/skerry || echo "The first build downloads and compiles Kubernetes' libraries, which takes some minutes."
-	go build -ldflags '-s -w -X skerry.dev/skerry/internal/version.Version=$(VERSION)' -o bin/skerry ./cmd/skerry
+	$(BUILD_SKERRY) -o bin/skerry ./cmd/skerry
+
+image:
+	for arch in $(ARCHES); do GOOS=linux GOARCH=$$arch $(BUILD_SKERRY) -o dist/skerry-linux-$$arch ./cmd/skerry || exit; done
+	go run ./hack/image -dir dist -name $(IMAGE) $(if $(PUSH),-push) $(ARCHES)
+
+node-tools:
+	hack/install-node-tools.sh $(TOOLS)/nodes
 
 up: build
 	bin/skerry-lab up $(LAB_FLAGS)
@@ -35,9 +47,10 @@ export RAPID_NOFAILFILE := true
 test: build
 	go test -count=1 -timeout 15m -parallel 16 ./...
 
-e2e: build
+e2e: node-tools build
 	@command -v npm >/dev/null || { echo "make e2e needs Node.js 20 or later and npm, for a Minecraft client that is not ours." >&2; exit 1; }
 	cd test/e2e/client && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
+	$(MAKE) --no-print-directory image IMAGE=localhost/skerry:e2e ARCHES=$$(go env GOARCH) PUSH=
 	go test -count=1 -timeout 30m -tags e2e -v ./test/e2e
 
 bench: build

@@ -44,7 +44,8 @@ var edgeDefinitions = []string{
 func manifests(isHub bool, settings Settings, extra ...client.Object) ([]apply.Manifest, error) {
 	settings = settings.withDefaults()
 	components, definitions := []component{agent, router}, edgeDefinitions
-	objects := []client.Object{&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: fleetv1.SystemNamespace}}}
+	restricted := map[string]string{"pod-security.kubernetes.io/enforce": "restricted"}
+	objects := []client.Object{&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: fleetv1.SystemNamespace, Labels: restricted}}}
 	if isHub {
 		components, definitions = append(components, hub), []string{"crds/*.yaml", "crds/ocm/*"}
 		objects = append(objects, registration.Policies()...)

@@ -8,42 +8,53 @@ import (
 
 // Config describes one control plane.
 type Config struct {
-	// Address is where the API server listens.
+	// Address is the API server's on loopback.
 	Address netip.AddrPort
-	// ServiceRange is a CIDR, or two with a comma between them.
-	ServiceRange string
+	// NodeAddresses are those of the real node that the control plane runs on. Process nodes have none.
+	NodeAddresses []netip.Addr
+	ServiceRanges []netip.Prefix
 }
 
 // Process nodes have no kubelet to report on them and no proxy, and loopback addresses cannot be endpoints.
-var idleControllers = []string{
-	"node-lifecycle-controller", "taint-eviction-controller", "node-ipam-controller",
-	"endpoints-controller", "endpointslice-controller", "endpointslice-mirroring-controller",
+var idleOnProcessNodes = []string{
+	"node-lifecycle-controller", "taint-eviction-controller", "endpoints-controller", "endpointslice-controller", "endpointslice-mirroring-controller",
 }
 
 // Args returns the arguments for one of the programs. Paths are relative to the cluster's folder.
 func (c Config) Args(program string) []string {
-	client := []string{"--kubeconfig=" + AdminKubeconfig, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=200", "--kube-api-burst=400"}
-	switch program {
-	case APIServer:
-		return []string{
-			"--etcd-servers=unix://" + etcdSocket,
-			"--bind-address=" + c.Address.Addr().String(), "--advertise-address=" + c.Address.Addr().String(),
-			"--secure-port=" + strconv.Itoa(int(c.Address.Port())), "--permit-address-sharing",
-			"--endpoint-reconciler-type=none",
-			"--service-cluster-ip-range=" + c.ServiceRange,
-			"--tls-cert-file=" + ServingCert, "--tls-private-key-file=" + ServingKey, "--client-ca-file=" + CACert,
-			"--kubelet-client-certificate=" + adminCert, "--kubelet-client-key=" + adminKey, "--kubelet-preferred-address-types=InternalIP",
-			"--authorization-mode=Node,RBAC", "--allow-privileged",
-			"--enable-admission-plugins=OwnerReferencesPermissionEnforcement", "--disable-admission-plugins=TaintNodesByCondition",
-			"--service-account-issuer=https://kubernetes.default.svc",
-			"--service-account-key-file=" + accountKey, "--service-account-signing-key-file=" + accountKey,
-		}
-	case ControllerManager:
-		return append(client,
-			"--controllers=*,-"+strings.Join(idleControllers, ",-"),
-			"--root-ca-file="+CACert, "--service-account-private-key-file="+accountKey,
-			"--flex-volume-plugin-dir=volume-plugins")
-	default:
-		return client
+	if program == APIServer {
+		return c.apiServerArgs()
 	}
+	args := []string{"--kubeconfig=" + AdminKubeconfig, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=200", "--kube-api-burst=400"}
+	if program == Scheduler {
+		return args
+	}
+	if len(c.NodeAddresses) == 0 {
+		args = append(args, "--controllers=*,-"+strings.Join(idleOnProcessNodes, ",-"))
+	}
+	return append(args, "--root-ca-file="+CACert, "--service-account-private-key-file="+accountKey, "--flex-volume-plugin-dir=volume-plugins")
+}
+
+func (c Config) apiServerArgs() []string {
+	var ranges []string
+	for _, services := range c.ServiceRanges {
+		ranges = append(ranges, services.String())
+	}
+	args := []string{
+		"--etcd-servers=unix://" + etcdSocket,
+		"--secure-port=" + strconv.Itoa(int(c.Address.Port())), "--permit-address-sharing",
+		"--service-cluster-ip-range=" + strings.Join(ranges, ","),
+		"--tls-cert-file=" + ServingCert, "--tls-private-key-file=" + ServingKey, "--client-ca-file=" + CACert,
+		"--kubelet-client-certificate=" + adminCert, "--kubelet-client-key=" + adminKey, "--kubelet-preferred-address-types=InternalIP",
+		"--authorization-mode=Node,RBAC", "--allow-privileged", "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
+		"--service-account-issuer=https://kubernetes.default.svc",
+		"--service-account-key-file=" + accountKey, "--service-account-signing-key-file=" + accountKey,
+	}
+	if len(c.NodeAddresses) > 0 {
+		// It listens on all addresses, which are just those of its node's namespace.
+		return append(args, "--advertise-address="+c.NodeAddresses[0].String())
+	}
+	loopback := c.Address.Addr().String()
+	return append(args, "--bind-address="+loopback, "--advertise-address="+loopback,
+		"--endpoint-reconciler-type=none", "--disable-admission-plugins=TaintNodesByCondition")
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
+	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
@@ -28,6 +29,7 @@ const (
 	ServingKey      = "pki/serving.key"
 	AdminKubeconfig = "pki/admin.kubeconfig"
 
+	caKeyFile  = "pki/ca.key"
 	adminCert  = "pki/admin.crt"
 	adminKey   = "pki/admin.key"
 	accountKey = "pki/service-account.key"
@@ -51,18 +53,23 @@ func (c Config) EnsurePKI(dir, name string) error {
 	if files[CACert], err = certutil.EncodeCertificates(ca); err != nil {
 		return err
 	}
+	if files[caKeyFile], err = keyutil.MarshalPrivateKeyToPEM(caKey); err != nil {
+		return err
+	}
+	addresses := []net.IP{c.Address.Addr().AsSlice(), c.ServiceRanges[0].Addr().Next().AsSlice()}
+	for _, address := range c.NodeAddresses {
+		addresses = append(addresses, address.AsSlice())
+	}
 	if files[accountKey], err = keyutil.MakeEllipticPrivateKeyPEM(); err != nil {
 		return err
 	}
 	if files[ServingCert], files[ServingKey], err = issue(ca, caKey, &x509.Certificate{
 		Subject: pkix.Name{CommonName: APIServer}, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
-		DNSNames: []string{"localhost", "kubernetes.default.svc"}, IPAddresses: []net.IP{c.Address.Addr().AsSlice()},
+		DNSNames: []string{"localhost", "kubernetes.default.svc"}, IPAddresses: addresses,
 	}); err != nil {
 		return err
 	}
-	if files[adminCert], files[adminKey], err = issue(ca, caKey, &x509.Certificate{
-		Subject: pkix.Name{CommonName: "admin", Organization: []string{"system:masters"}}, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
-	}); err != nil {
+	if files[adminCert], files[adminKey], err = issue(ca, caKey, clientCert("admin", "system:masters")); err != nil {
 		return err
 	}
 	for path, content := range files {
@@ -74,7 +81,28 @@ func (c Config) EnsurePKI(dir, name string) error {
 	return WriteKubeconfig(filepath.Join(dir, AdminKubeconfig), name, "https://"+c.Address.String(), files[CACert], admin)
 }
 
-func issue(ca *x509.Certificate, caKey crypto.Signer, template *x509.Certificate) (certPEM, keyPEM []byte, err error) {
+// IssueKubeconfig writes a kubeconfig for a user of the cluster in dir.
+func IssueKubeconfig(dir, path, server, user string, groups ...string) error {
+	ca, err := tls.LoadX509KeyPair(filepath.Join(dir, CACert), filepath.Join(dir, caKeyFile))
+	if err != nil {
+		return err
+	}
+	cert, key, err := issue(ca.Leaf, ca.PrivateKey, clientCert(user, groups...))
+	if err != nil {
+		return err
+	}
+	caPEM, err := certutil.EncodeCertificates(ca.Leaf)
+	if err != nil {
+		return err
+	}
+	return WriteKubeconfig(path, "lab", server, caPEM, &clientcmdapi.AuthInfo{ClientCertificateData: cert, ClientKeyData: key})
+}
+
+func clientCert(user string, groups ...string) *x509.Certificate {
+	return &x509.Certificate{Subject: pkix.Name{CommonName: user, Organization: groups}, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}
+}
+
+func issue(ca *x509.Certificate, caKey crypto.PrivateKey, template *x509.Certificate) (certPEM, keyPEM []byte, err error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return nil, nil, err

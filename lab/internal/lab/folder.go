@@ -19,9 +19,23 @@ import (
 
 const hubName = "hub"
 
+// The kinds of nodes.
+const (
+	processNodes = "process"
+	realNodes    = "real"
+)
+
+// Layout is what a lab is given when it is made, and keeps.
+type Layout struct {
+	Nodes     string `json:"nodes"`
+	DualStack bool   `json:"dualStack,omitempty"`
+	SameCIDRs bool   `json:"sameCIDRs,omitempty"`
+}
+
 // Lab is the content of lab.json. The hub comes first.
 type Lab struct {
 	Clusters []*Cluster `json:"clusters"`
+	Layout
 
 	dir string
 }
@@ -34,6 +48,8 @@ type Cluster struct {
 	Router string `json:"router"`
 	// APIServer never changes, because edges remember it.
 	APIServer netip.AddrPort `json:"apiServer"`
+	// NodeCount is the number of real nodes, if there is more than one.
+	NodeCount int `json:"nodeCount,omitempty"`
 
 	lab *Lab
 }
@@ -44,7 +60,7 @@ func open(dir string) (*Lab, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Lab{dir: dir}
+	l := &Lab{Layout: Layout{Nodes: processNodes}, dir: dir}
 	content, err := os.ReadFile(l.path())
 	if errors.Is(err, fs.ErrNotExist) {
 		return l, nil

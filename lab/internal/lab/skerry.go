@@ -23,6 +23,7 @@ import (
 	"skerry.dev/skerry/internal/registration"
 	"skerry.dev/skerry/internal/router"
 	"skerry.dev/skerry/internal/status"
+	"skerry.dev/skerry/lab/internal/realnode"
 )
 
 // skerry runs the skerry beside this program on the cluster, and returns its standard output.
@@ -31,8 +32,16 @@ func (c *Cluster) skerry(ctx context.Context, stdin string, args ...string) (str
 	if err != nil {
 		return "", err
 	}
+	command := append([]string{program, "--kubeconfig", c.Kubeconfig}, args...)
+	if c.lab.Nodes == realNodes {
+		network, err := c.lab.network()
+		if err != nil {
+			return "", err
+		}
+		command = network.Command(c.Name, command...)
+	}
 	var stdout, stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, program, append(args, "--kubeconfig", c.Kubeconfig)...)
+	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	if err := cmd.Run(); err != nil {
@@ -41,10 +50,18 @@ func (c *Cluster) skerry(ctx context.Context, stdin string, args ...string) (str
 	return stdout.String(), nil
 }
 
+func (l *Lab) installArgs() []string {
+	args := []string{"install", "--public-address", l.Clusters[0].publicAddress().String()}
+	if l.Nodes == realNodes {
+		args = append(args, "--image", realnode.SkerryImage)
+	}
+	return args
+}
+
 func (l *Lab) setUpSkerry(ctx context.Context, reporter *progress.Reporter, since time.Time) error {
 	hub := l.Clusters[0]
-	reporter.Step("%s: skerry install --public-address %s", hub.Name, hub.APIServer)
-	if _, err := hub.skerry(ctx, "", "install", "--public-address", hub.APIServer.String()); err != nil {
+	reporter.Step("%s: skerry %s", hub.Name, strings.Join(l.installArgs(), " "))
+	if _, err := hub.skerry(ctx, "", l.installArgs()...); err != nil {
 		return err
 	}
 	hubClient, err := hub.client()

@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,12 +10,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
-	"strconv"
 	"time"
 
-	"github.com/gofrs/flock"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -31,10 +29,6 @@ import (
 
 const programGrace = 3 * time.Second
 
-func (c *Cluster) controlPlane() controlplane.Config {
-	return controlplane.Config{Address: c.APIServer, ServiceRange: "10.96.0.0/16"}
-}
-
 // programs returns the path of this program, and of the skerry beside it.
 func programs() (self, skerry string, err error) {
 	if self, err = os.Executable(); err != nil {
@@ -47,63 +41,43 @@ func programs() (self, skerry string, err error) {
 	return self, skerry, nil
 }
 
-// supervise runs the cluster until ctx ends or one of its programs does.
-func (c *Cluster) supervise(ctx context.Context) (err error) {
-	lock := flock.New(c.path(lockFile))
-	// Others take the lock for a moment, to see whether it is free.
-	lockCtx, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	if _, err := lock.TryLockContext(lockCtx, pollInterval/3); err != nil {
-		return fmt.Errorf("the cluster %s is running already", c.Name)
-	}
-	// The lock is left for the kernel to release, so that it lasts exactly as long as the process.
-	defer runtime.KeepAlive(lock)
-	defer func() { err = errors.Join(err, os.RemoveAll(c.path(readyFile))) }()
-	if err := writeFile(c.path(pidFile), []byte(strconv.Itoa(os.Getpid()))); err != nil {
-		return err
-	}
-	config, err := c.restConfig()
-	if err != nil {
-		return err
-	}
-
-	ctx, fail := context.WithCancelCause(ctx)
-	s := &supervisor{Cluster: c, fail: fail}
-	defer s.stopAll()
-	if err = s.startControlPlane(ctx, config); err == nil {
-		err = s.runNode(ctx, config)
-	}
-	if cause := context.Cause(ctx); cause != nil {
-		err = cause
-	}
-	fail(nil)
-	return err
-}
-
 type supervisor struct {
 	*Cluster
-	fail     context.CancelCauseFunc
-	children []*process.Process
+	config       *rest.Config
+	self, skerry string
+	ready        func(router string) error
+	fail         context.CancelCauseFunc
+	children     []*process.Process
 }
 
-func (s *supervisor) run(program string) error {
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	cmd := exec.Command(self, append([]string{program}, s.controlPlane().Args(program)...)...) //nolint:noctx // stopAll ends it.
-	cmd.Dir = s.path()
-	log := s.path(program + ".log")
-	child, err := process.Start(cmd, log)
-	if err != nil {
-		return err
-	}
-	s.children = append(s.children, child)
+// supervise runs the cluster until ctx ends or one of its programs does.
+func (c *Cluster) supervise(ctx context.Context) error {
+	return c.service().hold(ctx, func(ready func(string) error) (err error) {
+		ctx, fail := context.WithCancelCause(ctx)
+		s := &supervisor{Cluster: c, ready: ready, fail: fail}
+		defer s.stopAll()
+		defer fail(nil)
+		if s.self, s.skerry, err = programs(); err != nil {
+			return err
+		}
+		if s.config, err = c.restConfig(); err != nil {
+			return err
+		}
+		if c.lab.Nodes == realNodes {
+			err = s.runRealNodes(ctx)
+		} else {
+			err = s.runProcessNode(ctx)
+		}
+		return cmp.Or(context.Cause(ctx), err)
+	})
+}
+
+// watch makes the end of a child the end of the cluster.
+func (s *supervisor) watch(child *process.Process, name, log string) {
 	go func() {
 		<-child.Exited
-		s.fail(process.Failure(program, log))
+		s.fail(process.Failure(name, log))
 	}()
-	return nil
 }
 
 func (s *supervisor) stopAll() {
@@ -113,66 +87,87 @@ func (s *supervisor) stopAll() {
 	}
 }
 
-func (s *supervisor) startControlPlane(ctx context.Context, config *rest.Config) error {
-	clientset, err := kubernetes.NewForConfig(config)
+func until(ctx context.Context, done func() bool) error {
+	return wait.PollUntilContextCancel(ctx, 2*pollInterval, true, func(context.Context) (bool, error) { return done(), nil })
+}
+
+// startControlPlane runs each program behind prefix, which may be empty.
+func (s *supervisor) startControlPlane(ctx context.Context, prefix []string) error {
+	run := func(program string) error {
+		command := slices.Concat(prefix, []string{s.self, program}, s.controlPlane().Args(program))
+		cmd := exec.Command(command[0], command[1:]...) //nolint:noctx // stopAll ends it.
+		cmd.Dir = s.path()
+		child, err := process.Start(cmd, s.path(program+".log"))
+		if err == nil {
+			s.children = append(s.children, child)
+			s.watch(child, program, s.path(program+".log"))
+		}
+		return err
+	}
+	clientset, err := kubernetes.NewForConfig(s.config)
 	if err != nil {
 		return err
 	}
-	until := func(request func(context.Context) error) error {
-		return wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) { return request(ctx) == nil, nil })
-	}
-	if err := s.run(controlplane.APIServer); err != nil {
+	if err := run(controlplane.APIServer); err != nil {
 		return err
 	}
-	if err := until(func(ctx context.Context) error {
-		return clientset.RESTClient().Get().AbsPath("/readyz").Do(ctx).Error()
+	if err := until(ctx, func() bool {
+		return clientset.RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error() == nil
 	}); err != nil {
 		return err
 	}
-	if err := errors.Join(s.run(controlplane.ControllerManager), s.run(controlplane.Scheduler)); err != nil {
+	if err := errors.Join(run(controlplane.ControllerManager), run(controlplane.Scheduler)); err != nil {
 		return err
 	}
-	return until(func(ctx context.Context) error {
+	return until(ctx, func() bool {
 		_, err := clientset.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{})
-		return err
+		return err == nil
 	})
 }
 
-func (s *supervisor) runNode(ctx context.Context, config *rest.Config) error {
-	self, skerry, err := programs()
-	if err != nil {
+func (s *supervisor) runProcessNode(ctx context.Context) error {
+	if err := s.startControlPlane(ctx, nil); err != nil {
 		return err
 	}
-	node := &procnode.Node{Name: s.Name, Dir: s.path(), Config: config, Images: map[string]procnode.Image{
-		"skerry":       {Entrypoint: []string{skerry}, HostVariable: "SKERRY_LISTEN_HOST"},
-		"skerry-lobby": {Entrypoint: []string{self, "lobby"}, HostVariable: "SERVER_IP"},
+	node := &procnode.Node{Name: s.Name, Dir: s.path(), Config: s.config, Images: map[string]procnode.Image{
+		"skerry":       {Entrypoint: []string{s.skerry}, HostVariable: "SKERRY_LISTEN_HOST"},
+		"skerry-lobby": {Entrypoint: []string{s.self, "lobby"}, HostVariable: "SERVER_IP"},
 	}}
+	routers := labels.SelectorFromSet(labels.Set{"app.kubernetes.io/component": "router"})
 	return node.Run(ctx, func() error {
-		// The address may have been taken since it was chosen. Then any free one serves.
-		listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", s.Router)
-		if err != nil {
-			if listener, err = (&net.ListenConfig{}).Listen(ctx, "tcp", "127.0.0.1:0"); err != nil {
-				return err
+		return s.publishRouter(ctx, func(ctx context.Context) (net.Conn, error) {
+			pod, err := node.ReadyPod(fleetv1.SystemNamespace, routers)
+			if err != nil {
+				return nil, err
 			}
-		}
-		go publishRouter(ctx, listener, node)
-		return writeFile(s.path(readyFile), []byte(listener.Addr().String()))
+			return (&net.Dialer{}).DialContext(ctx, "tcp", netip.AddrPortFrom(pod, minecraftv1.DefaultPort).String())
+		})
 	})
 }
 
-// publishRouter does for the router what its LoadBalancer Service does on a real cluster.
-func publishRouter(ctx context.Context, listener net.Listener, node *procnode.Node) {
-	routers := labels.SelectorFromSet(labels.Set{"app.kubernetes.io/component": "router"})
-	relay.Serve(ctx, listener, 0, func(ctx context.Context, player net.Conn) {
-		pod, err := node.ReadyPod(fleetv1.SystemNamespace, routers)
-		if err != nil {
-			return
+// publishRouter makes the router reachable on loopback, which is the last step to being ready.
+func (s *supervisor) publishRouter(ctx context.Context, dial func(context.Context) (net.Conn, error)) error {
+	// The address may have been taken since it was chosen. Then any free one serves.
+	address, err := forward(ctx, s.Router, dial)
+	if err != nil {
+		if address, err = forward(ctx, "127.0.0.1:0", dial); err != nil {
+			return err
 		}
-		router, err := (&net.Dialer{}).DialContext(ctx, "tcp", netip.AddrPortFrom(pod, minecraftv1.DefaultPort).String())
-		if err != nil {
-			return
+	}
+	return s.ready(address)
+}
+
+// forward passes the connections to an address on until ctx ends, and returns the address that it got.
+func forward(ctx context.Context, address string, dial func(context.Context) (net.Conn, error)) (string, error) {
+	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", address)
+	if err != nil {
+		return "", err
+	}
+	go relay.Serve(ctx, listener, 0, func(ctx context.Context, outside net.Conn) {
+		if inside, err := dial(ctx); err == nil {
+			defer inside.Close()
+			relay.Join(outside, inside)
 		}
-		defer router.Close()
-		relay.Join(player, router)
 	})
+	return listener.Addr().String(), nil
 }

@@ -1,0 +1,184 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
+	"skerry.dev/skerry/lab/internal/realnode"
+)
+
+// The lab's own folders have a dot, which no cluster's name has.
+func (l *Lab) imageDir() string { return filepath.Join(l.dir, "lab.images") }
+
+func (l *Lab) networkService() service {
+	return service{
+		name: "the lab's network", dir: filepath.Join(l.dir, "lab.network"),
+		args: []string{"hold-network", "--dir", l.dir}, namespaces: syscall.CLONE_NEWNS | syscall.CLONE_NEWNET,
+	}
+}
+
+func (c *Cluster) site() realnode.Site {
+	return realnode.Site{Name: c.Name, Index: slices.Index(c.lab.Clusters, c), NodeCount: c.NodeCount, DualStack: c.lab.DualStack, SameCIDRs: c.lab.SameCIDRs}
+}
+
+func useNodeTools() error {
+	self, _, err := programs()
+	if err != nil {
+		return err
+	}
+	return realnode.UseTools(filepath.Dir(self))
+}
+
+// startNetwork prepares what all real nodes share. Clusters that outlived their network are stopped.
+func (l *Lab) startNetwork(ctx context.Context, options upOptions) error {
+	self, skerry, err := programs()
+	if err != nil {
+		return err
+	}
+	if running, err := l.networkService().running(); err != nil || running {
+		return err
+	}
+	if err := l.down(ctx); err != nil {
+		return err
+	}
+	if err := realnode.PrepareImages(ctx, l.imageDir(), self, skerry, options.load); err != nil {
+		return err
+	}
+	_, err = l.networkService().start(ctx, options.detach)
+	return err
+}
+
+func (l *Lab) holdNetwork(ctx context.Context) error {
+	// Started by hand, it would mount over the machine's own /run.
+	own, ownErr := os.Readlink("/proc/self/ns/mnt")
+	parent, parentErr := os.Readlink(fmt.Sprintf("/proc/%d/ns/mnt", os.Getppid()))
+	if ownErr != nil || parentErr != nil || own == parent {
+		return errors.New(`the network is started only by "skerry-lab up"`)
+	}
+	return l.networkService().hold(ctx, func(ready func(string) error) error {
+		var sites []realnode.Site
+		for _, c := range l.Clusters {
+			sites = append(sites, c.site())
+		}
+		if err := realnode.BuildNetwork(ctx, sites); err != nil {
+			return err
+		}
+		if err := ready(""); err != nil {
+			return err
+		}
+		<-ctx.Done()
+		return nil
+	})
+}
+
+func (l *Lab) network() (realnode.Network, error) {
+	if running, err := l.networkService().running(); err != nil || !running {
+		return realnode.Network{}, errors.Join(fmt.Errorf(`no lab with real nodes is running in %s: run "skerry-lab up --nodes real"`, l.dir), err)
+	}
+	return realnode.Network{HolderPID: l.networkService().pid()}, nil
+}
+
+func (c *Cluster) setLink(ctx context.Context, connected bool) error {
+	network, err := c.lab.network()
+	if err != nil {
+		return err
+	}
+	return network.SetLink(ctx, c.site(), connected)
+}
+
+// exec replaces this process with a command on one of the lab's hosts.
+func (l *Lab) exec(host string, command []string) error {
+	network, err := l.network()
+	if err != nil {
+		return err
+	}
+	hosts := []string{realnode.Client}
+	for _, c := range l.Clusters {
+		hosts = append(hosts, c.site().Hosts()...)
+	}
+	if !slices.Contains(hosts, host) {
+		return fmt.Errorf("the lab has no host %q: choose from %s", host, strings.Join(hosts, ", "))
+	}
+	command = network.Command(host, command...)
+	program, err := exec.LookPath(command[0])
+	if err != nil {
+		return err
+	}
+	return syscall.Exec(program, command, os.Environ())
+}
+
+func (l *Lab) bootNode(ctx context.Context, name string) error {
+	for _, c := range l.Clusters {
+		for _, node := range c.site().Nodes() {
+			if node.Name() == name {
+				return node.Boot(ctx, l.imageDir())
+			}
+		}
+	}
+	return fmt.Errorf("the lab has no node %q", name)
+}
+
+func (s *supervisor) runRealNodes(ctx context.Context) error {
+	network, err := s.lab.network()
+	if err := errors.Join(err, useNodeTools(), realnode.RemoveCgroups(ctx, s.path())); err != nil {
+		return err
+	}
+	// The API server has the same loopback address on its node as on the machine, so one kubeconfig serves in both.
+	if _, err := forward(ctx, s.APIServer.String(), func(ctx context.Context) (net.Conn, error) { return network.Dial(ctx, s.Name, s.APIServer) }); err != nil {
+		return err
+	}
+	if err := s.startControlPlane(ctx, network.Command(s.Name)); err != nil {
+		return err
+	}
+	site, since := s.site(), time.Now()
+	c, err := s.client()
+	if err != nil {
+		return err
+	}
+	if err := site.CreateAddons(ctx, c); err != nil {
+		return err
+	}
+	for _, node := range site.Nodes() {
+		child, err := node.Start(network, s.path(), "https://"+s.publicAddress().String(), s.self, "boot-node", node.Name(), "--dir", s.lab.dir)
+		if err != nil {
+			return err
+		}
+		defer node.Stop(child)
+		s.watch(child, "the node "+node.Name(), node.Log(s.path()))
+	}
+	if err := until(ctx, func() bool { return site.Ready(ctx, c, since) }); err != nil {
+		return err
+	}
+	if err := s.publishRouter(ctx, func(ctx context.Context) (net.Conn, error) { return s.dialRouter(ctx, c, network) }); err != nil {
+		return err
+	}
+	site.Provide(ctx, c, s.path())
+	return nil
+}
+
+func (s *supervisor) dialRouter(ctx context.Context, c client.Client, network realnode.Network) (net.Conn, error) {
+	router := &corev1.Service{}
+	if err := c.Get(ctx, client.ObjectKey{Namespace: fleetv1.SystemNamespace, Name: "skerry-router"}, router); err != nil {
+		return nil, err
+	}
+	address, err := netip.ParseAddr(router.Spec.ClusterIP)
+	if err != nil {
+		return nil, err
+	}
+	return network.Dial(ctx, s.Name, netip.AddrPortFrom(address, minecraftv1.DefaultPort))
+}

@@ -1,0 +1,102 @@
+package realnode
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	kubeletv1 "k8s.io/kubelet/config/v1beta1"
+	"k8s.io/utils/ptr"
+
+	"skerry.dev/skerry/lab/internal/controlplane"
+)
+
+// Files in a node's folder, and in its own /run.
+const (
+	containerdConfig = "containerd.toml"
+	kubeletConfig    = "kubelet.json"
+	containerdSocket = "/run/containerd/containerd.sock"
+)
+
+// containerdTemplate restricts the OOM score, as a sandboxed root may not lower it and every pod would fail.
+const containerdTemplate = `version = 2
+[plugins."io.containerd.grpc.v1.cri"]
+sandbox_image = %q
+restrict_oom_score_adj = true
+disable_apparmor = true
+[plugins."io.containerd.grpc.v1.cri".cni]
+bin_dir = %q
+conf_dir = "/var/lib/cni-config"
+[plugins."io.containerd.internal.v1.opt"]
+path = "/var/lib/containerd-opt"
+`
+
+func (n Node) writeConfig(clusterDir, dir string) error {
+	cniDir := filepath.Join(dir, "lib", "cni-config")
+	return errors.Join(
+		os.WriteFile(filepath.Join(dir, containerdConfig), fmt.Appendf(nil, containerdTemplate, busyboxImage, cniPlugins()), 0o600),
+		writeJSON(filepath.Join(dir, kubeletConfig), n.kubelet(clusterDir)),
+		os.MkdirAll(cniDir, 0o755),
+		writeJSON(filepath.Join(cniDir, "lab.conflist"), n.cni()),
+	)
+}
+
+func writeJSON(path string, value any) error {
+	content, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, content, 0o600)
+}
+
+func (n Node) kubelet(clusterDir string) kubeletv1.KubeletConfiguration {
+	return kubeletv1.KubeletConfiguration{
+		TypeMeta:                 metav1.TypeMeta{APIVersion: kubeletv1.SchemeGroupVersion.String(), Kind: "KubeletConfiguration"},
+		ContainerRuntimeEndpoint: "unix://" + containerdSocket,
+		Authentication:           kubeletv1.KubeletAuthentication{X509: kubeletv1.KubeletX509Authentication{ClientCAFile: filepath.Join(clusterDir, controlplane.CACert)}},
+		ClusterDomain:            clusterDomain,
+		ClusterDNS:               []string{n.Site.dnsAddress()},
+		CgroupDriver:             "cgroupfs",
+		VolumePluginDir:          "/var/lib/volume-plugins",
+		// The machine's resolver, swap and disk are not the node's business.
+		ResolverConfig:              ptr.To(""),
+		OOMScoreAdj:                 ptr.To[int32](0),
+		FailSwapOn:                  ptr.To(false),
+		ImageGCHighThresholdPercent: ptr.To[int32](100),
+		EvictionHard:                map[string]string{"memory.available": "100Mi"},
+	}
+}
+
+func (n Node) cni() any {
+	type subnet struct {
+		Subnet string `json:"subnet"`
+	}
+	type ipam struct {
+		Type    string     `json:"type"`
+		Ranges  [][]subnet `json:"ranges"`
+		DataDir string     `json:"dataDir"`
+	}
+	type plugin struct {
+		Type             string          `json:"type"`
+		IsDefaultGateway bool            `json:"isDefaultGateway,omitempty"`
+		HairpinMode      bool            `json:"hairpinMode,omitempty"`
+		IPAM             *ipam           `json:"ipam,omitempty"`
+		Capabilities     map[string]bool `json:"capabilities,omitempty"`
+	}
+	// Leases are kept in /run, as no pod survives the node.
+	addresses := &ipam{Type: "host-local", DataDir: "/run/cni-leases"}
+	for _, pods := range n.podRanges() {
+		addresses.Ranges = append(addresses.Ranges, []subnet{{pods.String()}})
+	}
+	return struct {
+		Version string   `json:"cniVersion"`
+		Name    string   `json:"name"`
+		Plugins []plugin `json:"plugins"`
+	}{"1.0.0", "lab", []plugin{
+		{Type: "bridge", IsDefaultGateway: true, HairpinMode: true, IPAM: addresses},
+		{Type: "portmap", Capabilities: map[string]bool{"portMappings": true}},
+	}}
+}

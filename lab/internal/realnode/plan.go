@@ -1,0 +1,140 @@
+// Package realnode runs real kubelets in network namespaces that have no way out.
+//
+// Nothing is made in the machine's own network or mount namespace. All of it belongs to a process,
+// and ends with that process, however it ends. Only cgroups have to be removed by hand.
+package realnode
+
+import (
+	"fmt"
+	"net/netip"
+	"strings"
+)
+
+// MaxSites and MaxNodes are the limits of the address plan.
+const (
+	MaxSites = 50
+	MaxNodes = 9
+)
+
+// Client is the host that plays the internet.
+const Client = "client"
+
+// Site is one cluster, with the network that it stands in. Its lists have IPv4 first, then IPv6 if it is dual-stack.
+type Site struct {
+	Name string
+	// Index is 0 for the hub, which is on the public network. Any other site is behind NAT.
+	Index     int
+	NodeCount int
+	DualStack bool
+	// SameCIDRs gives the site the ranges of every k3s cluster, in every home network.
+	SameCIDRs bool
+}
+
+// The public network uses the ranges that are reserved for documentation.
+func public(host int, dualStack bool) []netip.Prefix {
+	return families(dualStack, fmt.Sprintf("203.0.113.%d/24", host), fmt.Sprintf("2001:db8::%d/64", host))
+}
+
+func families(dualStack bool, v4, v6 string) []netip.Prefix {
+	if !dualStack {
+		return []netip.Prefix{netip.MustParsePrefix(v4)}
+	}
+	return []netip.Prefix{netip.MustParsePrefix(v4), netip.MustParsePrefix(v6)}
+}
+
+// ranges returns the numbers that make the site's local network, pod range and service range its own.
+func (s Site) ranges() (lan, pods, services int) {
+	if s.SameCIDRs {
+		return 1, 42, 43
+	}
+	return s.Index, 100 + s.Index, 200 + s.Index
+}
+
+func (s Site) local(host int) []netip.Prefix {
+	if s.Index == 0 {
+		return public(host, s.DualStack)
+	}
+	lan, _, _ := s.ranges()
+	return families(s.DualStack, fmt.Sprintf("192.168.%d.%d/24", lan, host), fmt.Sprintf("fd00:192:%d::%d/64", lan, host))
+}
+
+// PodRanges holds the addresses of all the site's pods.
+func (s Site) PodRanges() []netip.Prefix {
+	_, pods, _ := s.ranges()
+	return families(s.DualStack, fmt.Sprintf("10.%d.0.0/16", pods), fmt.Sprintf("fd00:10:%d::/56", pods))
+}
+
+// ServiceRanges holds the addresses of the site's Services.
+func (s Site) ServiceRanges() []netip.Prefix {
+	_, _, services := s.ranges()
+	return families(s.DualStack, fmt.Sprintf("10.%d.0.0/16", services), fmt.Sprintf("fd00:10:%d::/112", services))
+}
+
+func (s Site) dnsAddress() string {
+	_, _, services := s.ranges()
+	return fmt.Sprintf("10.%d.0.10", services)
+}
+
+// Names of hosts hold a dot where a cluster's name cannot, so none can clash.
+func (s Site) natHost() string { return s.Name + ".nat" }
+func (s Site) lanHost() string { return s.Name + ".lan" }
+
+// Hosts names the site's network namespaces.
+func (s Site) Hosts() (hosts []string) {
+	for _, node := range s.Nodes() {
+		hosts = append(hosts, node.Name())
+	}
+	if s.Index > 0 {
+		hosts = append(hosts, s.lanHost(), s.natHost())
+	}
+	return hosts
+}
+
+// Node is one node of a site. The first has the site's name, and the control plane.
+type Node struct {
+	Site  Site
+	Index int
+}
+
+// Nodes lists the site's nodes.
+func (s Site) Nodes() []Node {
+	nodes := make([]Node, max(s.NodeCount, 1))
+	for i := range nodes {
+		nodes[i] = Node{Site: s, Index: i}
+	}
+	return nodes
+}
+
+// Name is the node's name in Kubernetes, and its host's.
+func (n Node) Name() string {
+	if n.Index == 0 {
+		return n.Site.Name
+	}
+	return fmt.Sprintf("%s.node-%d", n.Site.Name, n.Index+1)
+}
+
+func (n Node) interfaceAddresses() []netip.Prefix { return n.Site.local(10 + n.Index) }
+
+// Addresses are the node's own.
+func (n Node) Addresses() (addresses []netip.Addr) {
+	for _, prefix := range n.interfaceAddresses() {
+		addresses = append(addresses, prefix.Addr())
+	}
+	return addresses
+}
+
+func (n Node) podRanges() []netip.Prefix {
+	_, pods, _ := n.Site.ranges()
+	return families(n.Site.DualStack, fmt.Sprintf("10.%d.%d.0/24", pods, n.Index), fmt.Sprintf("fd00:10:%d:%d::/64", pods, n.Index))
+}
+
+func texts[T fmt.Stringer](values []T) []string {
+	all := make([]string, len(values))
+	for i, value := range values {
+		all[i] = value.String()
+	}
+	return all
+}
+
+// Commas joins addresses or ranges as Kubernetes' flags want them.
+func Commas[T fmt.Stringer](values []T) string { return strings.Join(texts(values), ",") }

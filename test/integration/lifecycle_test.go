@@ -18,26 +18,11 @@ import (
 	. "skerry.dev/skerry/test/internal/labtest"
 )
 
-func listing(t *testing.T, c *Cluster) []string {
-	t.Helper()
-	names, err := c.Listing()
-	Must(t, err)
-	return names
-}
-
-func awaitListing(t *testing.T, c *Cluster, want []string) {
-	t.Helper()
-	Eventually(t, func() error {
-		got, err := c.Listing()
-		return errors.Join(err, Equal(got, want))
-	})
-}
-
 func TestFromInstallToUninstall(t *testing.T) {
 	t.Parallel()
 	lab := Start(t, "--bare", "--edges", "edge-1,other")
 	hub, edge, other := lab.Cluster(t, "hub"), lab.Cluster(t, "edge-1"), lab.Cluster(t, "other")
-	hubBefore, edgeBefore := listing(t, hub), listing(t, edge)
+	hubBefore, edgeBefore := hub.SettledListing(), edge.SettledListing()
 	instance, source := Named[fleetv1.PhysicalInstance]("edge-1"), Federated("MinecraftDeployment", "games/lobby")
 	fleet := Named[minecraftv1.MinecraftDeployment]("games/lobby")
 
@@ -118,12 +103,12 @@ func TestFromInstallToUninstall(t *testing.T) {
 	edge.Remove(Named[appsv1.Deployment]("skerry-system/skerry-agent"), Named[fleetv1.ConnectionHub]("connection-hub"))
 	player.Leave()
 	edge.Skerry("leave", "--remove-workloads", "--delete-data")
-	awaitListing(t, edge, edgeBefore)
+	edge.AwaitListing(edgeBefore)
 
 	hub.Skerry("uninstall", "--force", "--remove-workloads", "--delete-data")
 	hub.Skerry("uninstall")
 	hub.Remove(Named[corev1.Namespace]("games"))
-	awaitListing(t, hub, hubBefore)
+	hub.AwaitListing(hubBefore)
 }
 
 func TestOutages(t *testing.T) {

@@ -2,6 +2,7 @@ package labtest
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,8 +12,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/prometheus/common/expfmt"
-	"github.com/prometheus/common/model"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -35,13 +34,19 @@ type Cluster struct {
 	Config                   *rest.Config
 	Name, Kubeconfig, Router string
 
-	t testing.TB
+	t       testing.TB
+	realLab *Lab
 }
 
 // TrySkerry runs skerry on the cluster.
 func (c *Cluster) TrySkerry(args ...string) (stdout, stderr string, err error) {
 	var out, errOut bytes.Buffer
-	cmd := Command("skerry", append([]string{"--kubeconfig", c.Kubeconfig}, args...)...)
+	args = append([]string{"--kubeconfig", c.Kubeconfig}, args...)
+	cmd := Command("skerry", args...)
+	if c.realLab != nil {
+		// The hub's public address exists only inside the lab.
+		cmd = c.realLab.Exec(c.Name, append([]string{cmd.Path}, args...)...)
+	}
 	cmd.Stdout, cmd.Stderr = &out, &errOut
 	err = cmd.Run()
 	return out.String(), errOut.String(), err
@@ -98,7 +103,8 @@ func (c *Cluster) Merge(obj client.Object, format string, args ...any) {
 func (c *Cluster) Remove(objects ...client.Object) {
 	c.t.Helper()
 	for _, obj := range objects {
-		Must(c.t, c.Delete(c.t.Context(), obj))
+		// It is also called from clean-ups, when the test's context has ended.
+		Must(c.t, c.Delete(context.WithoutCancel(c.t.Context()), obj))
 	}
 }
 
@@ -238,37 +244,4 @@ func (c *Cluster) Logs(pod *corev1.Pod) string {
 	logs, err := kubernetes.NewForConfigOrDie(c.Config).CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, &corev1.PodLogOptions{}).DoRaw(c.t.Context())
 	Must(c.t, err)
 	return string(logs)
-}
-
-// Listing names every object in the cluster except events, which Kubernetes expires by itself.
-func (c *Cluster) Listing() (names []string, err error) {
-	objects, err := everything(c.Config)
-	for _, obj := range objects {
-		if obj.GetKind() != "Event" {
-			names = append(names, path.Join(obj.GetKind(), obj.GetNamespace(), obj.GetName()))
-		}
-	}
-	slices.Sort(names)
-	return names, err
-}
-
-// Writes returns how many writes the API server has been asked for, by verb and resource.
-func (c *Cluster) Writes() map[string]int {
-	c.t.Helper()
-	text, err := kubernetes.NewForConfigOrDie(c.Config).RESTClient().Get().AbsPath("/metrics").SetHeader("Accept", "text/plain").DoRaw(c.t.Context())
-	Must(c.t, err)
-	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(bytes.NewReader(text))
-	Must(c.t, err)
-	writes := map[string]int{}
-	for _, metric := range families["apiserver_request_total"].GetMetric() {
-		label := map[string]string{}
-		for _, pair := range metric.GetLabel() {
-			label[pair.GetName()] = pair.GetValue()
-		}
-		if !slices.Contains([]string{"GET", "LIST", "WATCH", "CONNECT"}, label["verb"]) {
-			writes[label["verb"]+" "+path.Join(label["resource"], label["subresource"])] += int(metric.GetCounter().GetValue())
-		}
-	}
-	return writes
 }

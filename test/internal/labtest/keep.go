@@ -24,6 +24,9 @@ func (l *Lab) Keep(name string) string {
 	target := Root("test", "artifacts", filepath.Base(name))
 	err := errors.Join(os.RemoveAll(target), os.MkdirAll(target, 0o700))
 	err = errors.Join(err, filepath.WalkDir(l.Dir, func(path string, d fs.DirEntry, err error) error {
+		if err == nil && d.IsDir() && d.Name() == "lib" {
+			return fs.SkipDir // A real node's images and volumes.
+		}
 		if err != nil || !d.Type().IsRegular() || filepath.Ext(path) != ".log" {
 			return nil //nolint:nilerr // What cannot be read should not cost the rest.
 		}

@@ -96,10 +96,18 @@ func (l *Lab) Run(t testing.TB, args ...string) string {
 	return string(output)
 }
 
+// Exec prepares a command that runs on one of the hosts of a lab with real nodes.
+func (l *Lab) Exec(host string, command ...string) *exec.Cmd {
+	return Command("skerry-lab", append([]string{"--dir", l.Dir, "exec", "--on", host}, command...)...)
+}
+
 type entry struct {
 	Name       string `json:"name"`
 	Kubeconfig string `json:"kubeconfig"`
 	Router     string `json:"router"`
+
+	// realLab is set if the cluster has real nodes.
+	realLab *Lab
 }
 
 func (l *Lab) entries() ([]entry, error) {
@@ -109,8 +117,13 @@ func (l *Lab) entries() ([]entry, error) {
 	}
 	var file struct {
 		Clusters []entry `json:"clusters"`
+		Nodes    string  `json:"nodes"`
 	}
-	err = json.NewDecoder(bytes.NewReader(content)).Decode(&file)
+	if err = json.Unmarshal(content, &file); file.Nodes == "real" {
+		for i := range file.Clusters {
+			file.Clusters[i].realLab = l
+		}
+	}
 	return file.Clusters, err
 }
 
@@ -121,7 +134,7 @@ func (e entry) connect(t testing.TB) (*Cluster, error) {
 	}
 	config.QPS = -1
 	c, err := client.New(config, client.Options{Scheme: scheme.Scheme})
-	return &Cluster{Client: c, Config: config, Name: e.Name, Kubeconfig: e.Kubeconfig, Router: e.Router, t: t}, err
+	return &Cluster{Client: c, Config: config, Name: e.Name, Kubeconfig: e.Kubeconfig, Router: e.Router, t: t, realLab: e.realLab}, err
 }
 
 // Cluster returns one of the lab's clusters, for use by t alone.

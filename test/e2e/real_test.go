@@ -1,0 +1,114 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"errors"
+	"runtime"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	. "skerry.dev/skerry/test/internal/labtest"
+)
+
+const skerryImage = "localhost/skerry:e2e"
+
+// platform is a hub and two edges on real nodes, which all stories share.
+type platform struct {
+	lab               *Lab
+	hub, edge1, edge2 *Cluster
+}
+
+func platformOf(t *testing.T, lab *Lab) platform {
+	return platform{lab: lab, hub: lab.Cluster(t, "hub"), edge1: lab.Cluster(t, "edge-1"), edge2: lab.Cluster(t, "edge-2")}
+}
+
+func (p platform) edges() []*Cluster { return []*Cluster{p.edge1, p.edge2} }
+
+// stories run at the same time, each in a namespace of its own, which it deletes.
+var stories = map[string]func(*testing.T, platform){
+	"the nodes are real":    theNodesAreReal,
+	"the main job, and NAT": theMainJob,
+}
+
+func TestOnRealNodes(t *testing.T) {
+	unchanged := watchMachine(t)
+	lab := Start(t, "--nodes", "real", "--bare", "--dual-stack", "--node-count", "edge-1=2",
+		"--load", Root("dist", "skerry-image-"+runtime.GOARCH+".tar"), "--load", buildSquid(t))
+	t.Log("\n" + lab.Output)
+	p := platformOf(t, lab)
+	before := map[*Cluster][]string{}
+	for _, c := range append(p.edges(), p.hub) {
+		before[c] = c.SettledListing()
+	}
+	install(t, p)
+
+	if !t.Run("stories", func(t *testing.T) {
+		for name, story := range stories {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				story(t, platformOf(t, lab))
+			})
+		}
+	}) {
+		return
+	}
+
+	t.Log("leave and uninstall take away all that was made")
+	for _, edge := range p.edges() {
+		edge.Skerry("leave", "--remove-workloads", "--delete-data")
+	}
+	p.hub.Skerry("uninstall", "--remove-workloads", "--delete-data")
+	p.hub.Remove(Named[corev1.Namespace]("games"))
+	for c, listing := range before {
+		c.AwaitListing(listing)
+	}
+	Must(t, lab.Interrupt())
+	unchanged()
+
+	t.Log("a second round, with k3s's ranges in every cluster, ends in a crash")
+	second := &Lab{Dir: t.TempDir()}
+	t.Cleanup(func() { second.Run(t, "down") })
+	second.Run(t, "up", "--nodes", "real", "--same-cidrs", "--edges", "shop", "--detach")
+	shop := second.Cluster(t, "shop")
+	for _, c := range []*Cluster{second.Cluster(t, "hub"), shop} {
+		dns := Named[corev1.Service]("kube-system/kube-dns")
+		Must(t, errors.Join(c.Read(dns), Equal(dns.Spec.ClusterIP, "10.43.0.10"), Contains(c.SkerryPod("agent").Status.PodIP, "10.42.0.")))
+	}
+	Join(t, shop.Router, "localhost", "alex")
+	crash(t, second)
+	second.Run(t, "down")
+	unchanged()
+}
+
+func install(t *testing.T, p platform) {
+	p.hub.Skerry("install", "--image", skerryImage, "--public-address", "203.0.113.10")
+	for _, edge := range p.edges() {
+		edge.Skerry("join", p.hub.Skerry("invite", edge.Name))
+		// The namespace enforces the restricted level, so a pod that runs there meets it.
+		system, agent := Named[corev1.Namespace]("skerry-system"), edge.SkerryPod("agent")
+		Must(t, errors.Join(
+			edge.Read(system), Equal(system.Labels["pod-security.kubernetes.io/enforce"], "restricted"),
+			Equal(agent.Spec.Containers[0].Image, skerryImage), Contains(agent.Status.ContainerStatuses[0].ContainerID, "containerd://"),
+		))
+	}
+}
+
+// routerAddress is the address of the router's Service in the edge's local network.
+func routerAddress(edge *Cluster) string {
+	service := Named[corev1.Service]("skerry-system/skerry-router")
+	edge.Await(service, func() error { return Equal(len(service.Status.LoadBalancer.Ingress) > 0, true) })
+	return service.Status.LoadBalancer.Ingress[0].IP
+}
+
+// namespace makes a namespace on one cluster, for as long as the story runs.
+func namespace(t *testing.T, c *Cluster, name string) {
+	c.ApplyYAML(`{apiVersion: v1, kind: Namespace, metadata: {name: %s}}`, name)
+	c.Await(Named[corev1.ServiceAccount](name + "/default"))
+	t.Cleanup(func() {
+		if !t.Failed() {
+			c.Remove(Named[corev1.Namespace](name))
+		}
+	})
+}

@@ -99,14 +99,12 @@ func (r *PhysicalInstanceReconciler) register(ctx context.Context, instance *fle
 	access := registration.PlanAccess(instance, lease, registration.Connected(cluster).OK, setup.Clock(r.Clock).Now())
 	if access.Left() {
 		ready := status.False("Left", `the edge has left: run "skerry invite %s" to bring it back, or delete this PhysicalInstance`, instance.Name)
-		// The lease, which says that the edge has left, goes with the namespace. So the status comes first.
-		if instance.Status.Credential != nil || instance.Status.UsedInvitation != access.UsedInvitation {
-			recordAccess(instance, access)
-			return access, ready, nil
-		}
 		recordAccess(instance, access)
-		_, err := r.withdraw(ctx, instance)
-		return access, ready, err
+		// The namespace stays until the PhysicalInstance goes: an edge's word must not delete anything of the hub's.
+		if err := r.revoke(ctx, instance); err != nil {
+			return access, ready, err
+		}
+		return access, ready, registration.ForgetFederated(ctx, r.Client, instance.Name)
 	}
 
 	cluster, err := ensureManagedCluster(ctx, r.Client, instance, fleetv1.RoleEdge, instance.Spec.LeaseDurationSeconds)
@@ -140,20 +138,20 @@ func (r *PhysicalInstanceReconciler) grant(ctx context.Context, instance *fleetv
 	return r.Patch(ctx, lease, client.MergeFrom(before))
 }
 
-// withdraw ends the edge's access first, so that it never sees the rest being cleared away.
-func (r *PhysicalInstanceReconciler) withdraw(ctx context.Context, instance *fleetv1.PhysicalInstance) (done bool, err error) {
-	cluster := &clusterv1.ManagedCluster{ObjectMeta: named(instance.Name)}
+// revoke ends the edge's access. It comes first, so that the edge never sees the rest being cleared away.
+func (r *PhysicalInstanceReconciler) revoke(ctx context.Context, instance *fleetv1.PhysicalInstance) error {
 	if err := registration.Grant(ctx, r.Client, instance, registration.Access{}); err != nil {
-		return false, err
+		return err
 	}
-	if _, err := deleteChild(ctx, r.Client, instance, &fleetv1.FederationMember{ObjectMeta: named(instance.Name)}); err != nil {
-		return false, err
-	}
-	return deleteChild(ctx, r.Client, instance, cluster)
+	_, err := deleteChild(ctx, r.Client, instance, &fleetv1.FederationMember{ObjectMeta: named(instance.Name)})
+	return err
 }
 
 func (r *PhysicalInstanceReconciler) finalize(ctx context.Context, instance *fleetv1.PhysicalInstance) (ctrl.Result, error) {
-	done, err := r.withdraw(ctx, instance)
+	done, err := false, r.revoke(ctx, instance)
+	if err == nil {
+		done, err = deleteChild(ctx, r.Client, instance, &clusterv1.ManagedCluster{ObjectMeta: named(instance.Name)})
+	}
 	if done && controllerutil.RemoveFinalizer(instance, registration.AccessFinalizer) {
 		return ctrl.Result{}, status.IgnoreStale(r.Update(ctx, instance))
 	}

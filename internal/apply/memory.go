@@ -1,8 +1,13 @@
 package apply
 
 import (
+	"fmt"
+	"maps"
 	"sync"
+	"time"
 
+	"golang.org/x/time/rate"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -16,6 +21,51 @@ import (
 // The zero value is ready for use, and a nil Memory remembers nothing.
 type Memory struct {
 	fingerprints sync.Map
+	// repairs holds a *rate.Limiter for each object that has had to be repaired.
+	repairs sync.Map
+}
+
+// Some controllers undo a repair at once. After a burst, such an object is repaired once in a while.
+const (
+	repairBurst    = 10
+	repairInterval = time.Minute
+)
+
+// ContestedError means that another manager keeps changing fields that the manifest sets.
+type ContestedError struct{ Manager string }
+
+func (e *ContestedError) Error() string {
+	return fmt.Sprintf("%s keeps changing fields that the manifest sets, so they are restored only every %s: leave them out of the manifest, or ignore them", e.Manager, repairInterval)
+}
+
+// noteRepair counts an apply of an unchanged manifest, if it changed more than who manages which field.
+func (m *Memory) noteRepair(key Key, before, after *unstructured.Unstructured) {
+	content := func(obj *unstructured.Unstructured) []any {
+		fields := maps.Clone(obj.Object)
+		delete(fields, "metadata")
+		delete(fields, "status")
+		return []any{fields, obj.GetLabels(), obj.GetAnnotations()}
+	}
+	if m != nil && !equality.Semantic.DeepEqual(content(before), content(after)) {
+		repairs, _ := m.repairs.LoadOrStore(key, rate.NewLimiter(rate.Every(repairInterval), repairBurst))
+		repairs.(*rate.Limiter).Allow()
+	}
+}
+
+func (m *Memory) checkContested(key Key, manager string, live *unstructured.Unstructured) error {
+	if m == nil {
+		return nil
+	}
+	if repairs, found := m.repairs.Load(key); !found || repairs.(*rate.Limiter).Tokens() >= 1 {
+		return nil
+	}
+	last := metav1.ManagedFieldsEntry{Manager: "another manager"}
+	for _, entry := range live.GetManagedFields() {
+		if entry.Manager != manager && entry.Subresource != "status" && !entry.Time.Before(last.Time) {
+			last = entry
+		}
+	}
+	return &ContestedError{Manager: last.Manager}
 }
 
 func (m *Memory) remember(key Key, intent, manager string, applied *unstructured.Unstructured) {
@@ -27,6 +77,7 @@ func (m *Memory) remember(key Key, intent, manager string, applied *unstructured
 func (m *Memory) forget(key Key) {
 	if m != nil {
 		m.fingerprints.Delete(key)
+		m.repairs.Delete(key)
 	}
 }
 

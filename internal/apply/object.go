@@ -46,11 +46,17 @@ func (a *Applier) applyOne(ctx context.Context, ref Ref, m Manifest) (*unstructu
 	if m.Strategy.leavesAlone(live) || a.Memory.settled(ref.Key, intent, manager, live) {
 		return live, nil
 	}
+	repair := live != nil && live.GetAnnotations()[hashAnnotation] == hash
+	if repair {
+		if err := a.Memory.checkContested(ref.Key, manager, live); err != nil {
+			return live, err
+		}
+	}
 	if live != nil {
 		if shared, err := a.checkOwner(ctx, ref, live, hash); shared || err != nil {
 			return live, err
 		}
-		if err := keepIgnored(ctx, desired, live, m.Ignore, live.GetAnnotations()[hashAnnotation] != hash); err != nil {
+		if err := keepIgnored(ctx, desired, live, m.Ignore, !repair); err != nil {
 			return live, err
 		}
 	}
@@ -60,6 +66,9 @@ func (a *Applier) applyOne(ctx context.Context, ref Ref, m Manifest) (*unstructu
 	applied, err := a.resource(ref).Apply(ctx, ref.Name, desired, options)
 	if err != nil {
 		return live, err
+	}
+	if repair {
+		a.Memory.noteRepair(ref.Key, live, applied)
 	}
 	a.Memory.remember(ref.Key, intent, manager, applied)
 	return applied, nil

@@ -103,11 +103,12 @@ func (c *Catalog) enableOne(ctx context.Context, name string, known, served []fl
 	if err != nil {
 		return t, err
 	}
-	if err := apply.Errors(results); err != nil {
-		// A refusal is this type's own fault. Any other failure must not disable a type that works.
-		if !apierrors.IsInvalid(err) && !errors.Is(err, apply.ErrTerminating) {
-			return t, err
-		}
+	// A refusal is this type's own fault. Any other failure must not disable a type that works.
+	err = apply.Errors(results)
+	if refused := apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err); err != nil && !refused && !errors.Is(err, apply.ErrTerminating) {
+		return t, err
+	}
+	if err != nil && (results[0].Live == nil || errors.Is(err, apply.ErrTerminating)) {
 		t.Message = err.Error()
 	} else if health := apply.Health(results[0].Live); !health.OK {
 		t.Message = "waiting for the CRD " + crd.GetName() + ": " + health.Message

@@ -116,6 +116,9 @@ func (s *pass) place() (sets.Set[string], *status.Verdict) {
 	if isNamespace(target) && s.key.Name != s.key.Namespace {
 		return nil, fault("NameMismatch", "a FederatedNamespace must have the name of the namespace that it is in: %s", s.key.Namespace)
 	}
+	if s.members[s.key.Namespace] != nil {
+		return nil, fault("MemberNamespace", "the namespace %s holds the works of the member of that name, and is deleted with it: use another", s.key.Namespace)
+	}
 	var bound *kubefed.Placement
 	if target.Namespaced {
 		namespaces := s.kinds.get(namespaceKind)
@@ -163,6 +166,10 @@ func (s *pass) deliver(ctx context.Context, member *fleetv1.FederationMember) (k
 	wanted, err := render(s.obj, *s.kind.Target, member)
 	if fault := (*copyError)(nil); errors.As(err, &fault) {
 		return kubefed.ClusterStatus{Status: fault.status, Message: fault.Error(), RemoteStatus: remoteStatus(w)}, nil
+	}
+	if err == nil && w != nil && w.Spec.DeleteOption != nil {
+		// The member's namespace is on its way out, and the copy is to outlive it.
+		wanted.Spec.DeleteOption = w.Spec.DeleteOption
 	}
 	failure := statusUpdateFailed
 	switch {

@@ -28,7 +28,7 @@ import (
 const (
 	// sourceAnnotation on a work names its federated object. sourceLabel is a hash of the same, to list by.
 	sourceAnnotation = "fleet.skerry.dev/source"
-	sourceLabel      = "fleet.skerry.dev/source"
+	sourceLabel      = fleetv1.SourceLabel
 )
 
 // remoteFields are the fields of a copy's status that come back to the hub, by API group.

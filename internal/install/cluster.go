@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -118,12 +119,8 @@ func pruneVerdict(pending []apply.Ref, err error) (status.Verdict, error) {
 	return status.False("Deleting", "waiting for %s to go; to force it, remove its finalizers", pending[0]), nil
 }
 
-// rollOut applies the manifests, waits until Skerry works, and then removes what is no longer needed.
-func (c *Cluster) rollOut(ctx context.Context, all []apply.Manifest, wait bool, ready func() error) error {
-	results, err := c.apply(ctx, all)
-	if err != nil {
-		return err
-	}
+// settle waits until what was applied works, and then removes what is no longer needed.
+func (c *Cluster) settle(ctx context.Context, results []apply.Result, wait bool, ready func() error) error {
 	if wait {
 		if err := c.progress.Wait(ctx, "Waiting for Skerry's pods", func() (status.Verdict, error) { return c.podsReady(ctx) }); err != nil {
 			return err
@@ -133,6 +130,14 @@ func (c *Cluster) rollOut(ctx context.Context, all []apply.Manifest, wait bool, 
 		}
 	}
 	return c.prune(ctx, "Removing what an earlier installation no longer needs", results, apply.PruneOptions{})
+}
+
+func (c *Cluster) rollOut(ctx context.Context, all []apply.Manifest, wait bool, ready func() error) error {
+	results, err := c.apply(ctx, all)
+	if err != nil {
+		return err
+	}
+	return c.settle(ctx, results, wait, ready)
 }
 
 func (c *Cluster) podsReady(ctx context.Context) (status.Verdict, error) {
@@ -146,25 +151,15 @@ func (c *Cluster) podsReady(ctx context.Context) (status.Verdict, error) {
 			return status.Verdict{}, err
 		}
 		if health := apply.Health(obj); !health.OK {
-			cause, err := c.podTrouble(ctx, &deployment)
+			cause, err := overview.PodTrouble(ctx, c, &deployment)
 			return status.False(health.Reason, "%s is not ready: %s", deployment.Name, cmp.Or(cause, health.Message)), err
 		}
 	}
 	return done, nil
 }
 
-func (c *Cluster) podTrouble(ctx context.Context, deployment *appsv1.Deployment) (string, error) {
-	var pods corev1.PodList
-	err := c.List(ctx, &pods, client.InNamespace(deployment.Namespace), client.MatchingLabels(deployment.Spec.Selector.MatchLabels))
-	for _, pod := range pods.Items {
-		if trouble, found := status.PodTrouble(&pod); found {
-			return trouble.Message, nil
-		}
-	}
-	return "", err
-}
-
-func (c *Cluster) awaitConnectionHub(ctx context.Context, step string) error {
+// awaitConnectionHub gives up if the hub refuses an invitation that has expired, which is nil if there is none.
+func (c *Cluster) awaitConnectionHub(ctx context.Context, step string, invitation *registration.Token) error {
 	return c.progress.Wait(ctx, step, func() (status.Verdict, error) {
 		root, err := overview.ConnectionHub(ctx, c)
 		if root == nil {
@@ -173,6 +168,9 @@ func (c *Cluster) awaitConnectionHub(ctx context.Context, step string) error {
 		ready := status.ReadyOf(root)
 		if ready.Reason == registration.ReasonHeartbeatRefused {
 			return ready, ready.Err()
+		}
+		if ready.Reason == registration.ReasonAccessRevoked && invitation != nil && time.Now().After(invitation.ExpiresAt) {
+			return ready, fmt.Errorf(`the token expired before the agent had connected: run "skerry invite %s" on the hub, and join again`, invitation.Edge)
 		}
 		return ready, nil
 	})

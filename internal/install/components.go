@@ -21,12 +21,15 @@ const (
 	router component = "router"
 )
 
-const nonRootUser = 65532
+const (
+	nonRootUser = 65532
+	nameLabel   = "app.kubernetes.io/name"
+)
 
 func (c component) name() string { return "skerry-" + string(c) }
 
 func (c component) labels() map[string]string {
-	return map[string]string{"app.kubernetes.io/name": "skerry", "app.kubernetes.io/component": string(c)}
+	return map[string]string{nameLabel: "skerry", "app.kubernetes.io/component": string(c)}
 }
 
 func (c component) deployment(image string) *appsv1.Deployment {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
@@ -64,6 +65,9 @@ func (c *Cluster) InstallHub(ctx context.Context, options HubOptions, wait bool)
 	if err := registration.CheckName(ctx, c, cmp.Or(options.Name, defaultHubName)); err != nil {
 		return fmt.Errorf("the hub's --name: %w", err)
 	}
+	if _, err := c.RESTMapper().KindFor(admissionv1.SchemeGroupVersion.WithResource("validatingadmissionpolicies")); err != nil {
+		return fmt.Errorf("a hub needs Kubernetes 1.30 or later, whose admission policies confine its edges: %w", err)
+	}
 	if options.Settings, err = c.current(ctx, options.Settings, root); err != nil {
 		return err
 	}
@@ -71,5 +75,5 @@ func (c *Cluster) InstallHub(ctx context.Context, options HubOptions, wait bool)
 	if err != nil {
 		return err
 	}
-	return c.rollOut(ctx, all, wait, func() error { return c.awaitConnectionHub(ctx, "Waiting for the hub to join itself") })
+	return c.rollOut(ctx, all, wait, func() error { return c.awaitConnectionHub(ctx, "Waiting for the hub to join itself", nil) })
 }

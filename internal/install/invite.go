@@ -39,6 +39,11 @@ func (c *Cluster) Invite(ctx context.Context, name string, ttl time.Duration, pl
 	if err := registration.CheckName(ctx, c, name); err != nil {
 		return registration.Token{}, err
 	}
+	for _, policy := range registration.Policies() {
+		if err := c.Get(ctx, client.ObjectKeyFromObject(policy), policy); err != nil {
+			return registration.Token{}, fmt.Errorf(`an admission policy that confines edges is not in place: run "skerry install" again: %w`, err)
+		}
+	}
 	token := registration.Token{
 		Edge: name, HubName: root.Spec.InstanceName, HubID: string(root.UID), Image: root.Spec.Image,
 		ExpiresAt: time.Now().Add(ttl).Round(time.Second),

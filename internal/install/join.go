@@ -55,12 +55,17 @@ func (c *Cluster) Join(ctx context.Context, token registration.Token, settings S
 	if err != nil {
 		return err
 	}
-	return c.rollOut(ctx, all, wait, func() error {
-		if err := c.awaitConnectionHub(ctx, "Waiting for the agent to connect"); err != nil {
+	results, err := c.apply(ctx, all)
+	if err != nil {
+		return err
+	}
+	// Only this run knows the old hub, so it cannot wait until the new one answers.
+	if previous != nil && (previous.Spec.Hub.ID != token.HubID || previous.Spec.InstanceName != token.Edge) {
+		c.sayGoodbye(ctx, previous)
+	}
+	return c.settle(ctx, results, wait, func() error {
+		if err := c.awaitConnectionHub(ctx, "Waiting for the agent to connect", &token); err != nil {
 			return err
-		}
-		if previous != nil && (previous.Spec.Hub.ID != token.HubID || previous.Spec.InstanceName != token.Edge) {
-			c.sayGoodbye(ctx, previous)
 		}
 		return c.awaitVoid(ctx, token)
 	})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -173,6 +174,10 @@ func (c *Cluster) removeSkerry(ctx context.Context, deleteData bool) error {
 		}
 	}
 	inUse := func(key apply.Key) bool {
+		if key.Resource == "namespaces" && !deleteData && c.holdsUsersWork(ctx, key.Name) {
+			c.progress.Step("  Keeping the namespace %s, which holds volume claims or pods that are not Skerry's", key.Name)
+			return true
+		}
 		if key.Resource != "customresourcedefinitions" {
 			return false
 		}
@@ -208,6 +213,14 @@ func (c *Cluster) removeServers(ctx context.Context) error {
 		}
 		return verdict, err
 	})
+}
+
+// holdsUsersWork errs on the side of yes.
+func (c *Cluster) holdsUsersWork(ctx context.Context, namespace string) bool {
+	var claims corev1.PersistentVolumeClaimList
+	var pods corev1.PodList
+	err := errors.Join(c.List(ctx, &claims, client.InNamespace(namespace)), c.List(ctx, &pods, client.InNamespace(namespace)))
+	return err != nil || len(claims.Items) > 0 || slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return pod.Labels[nameLabel] != "skerry" })
 }
 
 // hasObjects errs on the side of yes.

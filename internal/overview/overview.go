@@ -38,6 +38,7 @@ type Overview struct {
 	Federated []Workload `json:"federated,omitempty"`
 	// Minecraft lists the workloads that run on this cluster itself.
 	Minecraft []Workload `json:"minecraft,omitempty"`
+	Evictions []Eviction `json:"evictions,omitempty"`
 }
 
 // State is the content of a Ready condition.
@@ -111,14 +112,14 @@ func Gather(ctx context.Context, c client.Reader, namespace string) (*Overview, 
 		return o, nil
 	}
 	o.Role, o.Name, o.State = fleetv1.RoleEdge, root.Spec.InstanceName, stateOf(root)
-	if root.Spec.Hub != nil {
-		return o, nil
+	if err := errors.Join(o.addEvictions(ctx, c), o.checkOwnPods(ctx, c, "skerry-agent")); err != nil || root.Spec.Hub != nil {
+		return o, err
 	}
 	o.Role = fleetv1.RoleHub
 	if o.Federated, err = federated(ctx, c, namespace); err != nil {
 		return nil, err
 	}
-	return o, o.addClusters(ctx, c)
+	return o, errors.Join(o.addClusters(ctx, c), o.checkOwnPods(ctx, c, "skerry-hub"))
 }
 
 func (o *Overview) addClusters(ctx context.Context, c client.Reader) error {

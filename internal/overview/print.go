@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
+	"time"
 
 	"skerry.dev/skerry/internal/progress"
 )
@@ -23,6 +24,9 @@ func (o *Overview) Print(w io.Writer) error {
 	}
 	row(fmt.Sprintf("%s (%s): %s", cmp.Or(o.Name, "This cluster"), o.Role, o.Message))
 	row(fmt.Sprintf("Players: %d", o.Players))
+	for _, e := range o.Evictions {
+		row(fmt.Sprintf("The hub no longer places %s here. Unless it does again, its objects are deleted after %s", e.Work, e.NotBefore.Local().Format(time.DateTime)))
+	}
 	if len(o.Clusters) > 0 {
 		row()
 		row("CLUSTER", "ROLE", "KUBERNETES", "PLAYERS", "STATE")

@@ -57,7 +57,9 @@ func PlanAccess(instance *fleetv1.PhysicalInstance, lease *coordinationv1.Lease,
 		next := successor(access.Current.Account)
 		due := access.Current.Since.Add(time.Duration(instance.Spec.CredentialRotationHours) * time.Hour)
 		// An offer stands while the edge is away: it may have saved the credential just before it went.
-		if instance.Status.NextAccount == next || online && !now.Before(due) {
+		// An invitation that was not used may have hidden such an offer.
+		offered := instance.Status.NextAccount != "" && instance.Status.NextAccount != access.Current.Account
+		if offered || online && !now.Before(due) {
 			access.Next = next
 		} else {
 			access.Recheck = max(due.Sub(now), 0)
@@ -91,6 +93,9 @@ func (a Access) EdgeAccounts() []string {
 	var accounts []string
 	if a.Current != nil {
 		accounts = append(accounts, a.Current.Account)
+		if a.Invite != "" {
+			accounts = append(accounts, successor(a.Current.Account))
+		}
 	}
 	if a.Next != "" {
 		accounts = append(accounts, a.Next)

@@ -103,7 +103,8 @@ func (r *ClusterReconciler) ensureNamespace(ctx context.Context, cluster *cluste
 		return status.False("NameTaken", "%v", err), nil
 	}
 	if namespace.DeletionTimestamp != nil {
-		return status.False("NamespaceTerminating", "waiting for the old namespace %s to go", cluster.Name), abandonWorks(ctx, r, cluster.Name)
+		_, err := abandonWorks(ctx, r, cluster.Name)
+		return status.False("NamespaceTerminating", "waiting for the old namespace %s to go", cluster.Name), err
 	}
 	return accepted, nil
 }

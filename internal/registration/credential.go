@@ -94,6 +94,9 @@ func Refused(err error) bool {
 // ReasonHeartbeatRefused means that the hub's policy rules this cluster out, so waiting will not help.
 const ReasonHeartbeatRefused = "HeartbeatRefused"
 
+// ReasonAccessRevoked means that the hub does not accept this cluster's credential.
+const ReasonAccessRevoked = "AccessRevoked"
+
 // Explain turns a failed request to the hub into a cause and a cure. The text stays the same
 // while the cause does, so it is fit for a condition.
 func Explain(server string, err error) status.Verdict {
@@ -106,7 +109,7 @@ func Explain(server string, err error) status.Verdict {
 	case apierrors.IsInvalid(err):
 		return status.False(ReasonHeartbeatRefused, "%v", err)
 	case Refused(err):
-		return status.False("AccessRevoked", "the hub at %s no longer accepts this edge: its PhysicalInstance was deleted, "+
+		return status.False(ReasonAccessRevoked, "the hub at %s no longer accepts this edge: its PhysicalInstance was deleted, "+
 			`or another cluster joined under its name; run "skerry invite" on the hub and join again`, server)
 	case errors.As(err, &network):
 		// The rest of a network error holds port numbers, which change with each try.

@@ -66,7 +66,7 @@ func Grant(ctx context.Context, c client.Client, instance *fleetv1.PhysicalInsta
 			return err
 		}
 	}
-	if access.Next != "" && access.Next != instance.Status.NextAccount {
+	if access.Next != "" {
 		if err := g.issue(ctx, access.Next); err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package registration
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -56,17 +57,30 @@ func RemoveNamespace(ctx context.Context, c client.Client, name string) (gone bo
 	if foreign(namespace) {
 		return true, nil
 	}
-	if err := abandonWorks(ctx, c, name); err != nil || namespace.DeletionTimestamp != nil {
+	if _, err := abandonWorks(ctx, c, name); err != nil || namespace.DeletionTimestamp != nil {
 		return false, err
 	}
 	return false, client.IgnoreNotFound(c.Delete(ctx, namespace))
 }
 
-// abandonWorks lets works go without the agent, and tells an agent that still looks to delete nothing.
-func abandonWorks(ctx context.Context, c client.Client, namespace string) error {
-	var works workv1.ManifestWorkList
-	if err := c.List(ctx, &works, client.InNamespace(namespace)); err != nil {
+// ForgetFederated deletes the works that federation made for an edge that has left, and none of
+// their objects. Works that the user wrote stay, for when the edge returns.
+func ForgetFederated(ctx context.Context, c client.Client, name string) error {
+	works, err := abandonWorks(ctx, c, name, client.HasLabels{fleetv1.SourceLabel})
+	if err != nil {
 		return err
+	}
+	for _, work := range works {
+		err = errors.Join(err, client.IgnoreNotFound(c.Delete(ctx, &work)))
+	}
+	return err
+}
+
+// abandonWorks lets works go without the agent, and tells an agent that still looks to delete nothing.
+func abandonWorks(ctx context.Context, c client.Client, namespace string, only ...client.ListOption) ([]workv1.ManifestWork, error) {
+	var works workv1.ManifestWorkList
+	if err := c.List(ctx, &works, append(only, client.InNamespace(namespace))...); err != nil {
+		return nil, err
 	}
 	for _, work := range works.Items {
 		next := work.DeepCopy()
@@ -76,8 +90,8 @@ func abandonWorks(ctx context.Context, c client.Client, namespace string) error 
 			continue
 		}
 		if err := client.IgnoreNotFound(c.Patch(ctx, next, client.MergeFrom(&work))); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return nil
+	return works.Items, nil
 }

@@ -2,6 +2,7 @@ package registration
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -35,7 +36,16 @@ func Policies() []client.Object {
 			Message:    `another cluster has already connected with this invitation: run "skerry invite" with a name of its own for this one`,
 			Expression: "!(" + unchanged("spec.?holderIdentity") + ") || " + unchanged(clusterID),
 		})
-	return append(works, leases...)
+
+	// The schema accepts times that Go cannot decode, and one such work would fail the hub's list of all works.
+	const plainTimes = `?conditions.orValue([]).all(c, c.lastTransitionTime.matches('^[0-9-]{10}T[0-9:]{8}Z$'))`
+	reports := policy("skerry-edge-reports", workv1.GroupName, "manifestworks/status",
+		admissionv1.Validation{
+			Message: "an edge writes times in UTC, as in 2006-01-02T15:04:05Z",
+			Expression: "!has(object.status) || object.status." + plainTimes +
+				" && object.status.?resourceStatus.?manifests.orValue([]).all(m, m." + plainTimes + ")",
+		})
+	return slices.Concat(works, leases, reports)
 }
 
 func unchanged(fields ...string) string {

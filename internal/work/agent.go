@@ -109,7 +109,7 @@ func (a *Agent) Run(ctx context.Context, from Source) error {
 type caches struct{ hub, local cache.Cache }
 
 func (a *Agent) newReconciler(ctx context.Context, from Source) (r *reconciler, c caches, err error) {
-	r = &reconciler{agent: a, hubHash: names.Hash(12, from.HubID), namespace: from.Namespace}
+	r = &reconciler{agent: a, hubHash: names.Hash(12, from.HubID), namespace: from.Namespace, connected: a.Clock.Now()}
 	fixed := workMapper()
 	if r.hub, err = client.New(from.Config, client.Options{Scheme: scheme.Scheme, Mapper: fixed}); err != nil {
 		return nil, c, err

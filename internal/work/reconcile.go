@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -26,6 +27,7 @@ type reconciler struct {
 	agent     *Agent
 	hubHash   string
 	namespace string
+	connected time.Time
 
 	hub, local         client.Client
 	works, inventories client.Reader
@@ -84,7 +86,9 @@ func (r *reconciler) deliver(ctx context.Context, req reconcile.Request, work *w
 	}
 	// An object's replacement has to be in place before the object goes.
 	if apply.Errors(o.results) == nil {
-		_, o.err = applier.Prune(ctx, o.results, pruneOptions(work.Spec))
+		// An object that has become read-only is let go, or it would be deleted once it is dropped from the work.
+		owned := slices.DeleteFunc(slices.Clone(o.results), func(result apply.Result) bool { return readOnly(work.Spec, result.Ref.Key) })
+		_, o.err = applier.Prune(ctx, owned, pruneOptions(work.Spec))
 	}
 	return o
 }

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"skerry.dev/skerry/internal/apply"
@@ -39,7 +40,7 @@ func (r *reconciler) finalize(ctx context.Context, req reconcile.Request, work *
 	if err == nil && len(pending) == 0 {
 		return reconcile.Result{}, status.IgnoreStale(r.patchFinalizer(ctx, work, controllerutil.RemoveFinalizer))
 	}
-	verdict := status.True("DeleteFailed", "%v", err)
+	verdict := status.True("DeleteFailed", "%v; to go on and leave the objects, set this work's deleteOption to Orphan", err)
 	if err == nil {
 		verdict = status.True("WaitingForObjects",
 			"waiting for %s to go: to force it, remove its finalizers on the member, or set this work's deleteOption to Orphan", pending[0])
@@ -64,8 +65,10 @@ func (r *reconciler) evict(ctx context.Context, req reconcile.Request) (reconcil
 		if err := inventory.setEviction(ctx, &metav1.Time{Time: now}); err != nil {
 			return reconcile.Result{}, err
 		}
+		log.FromContext(ctx).Info("The work is gone from the hub, and its objects will be deleted unless it returns", "grace", EvictionGrace)
 	}
-	if left := inventory.record.Status.EvictionStartTime.Add(EvictionGrace).Sub(now); left > 0 {
+	// Time out of touch does not count: after a rejoin, the hub has yet to make its works again.
+	if left := EvictionGrace - min(now.Sub(inventory.record.Status.EvictionStartTime.Time), now.Sub(r.connected)); left > 0 {
 		return reconcile.Result{RequeueAfter: left}, nil
 	}
 	_, err = r.remove(ctx, req, inventory, inventory.lastSpec())
@@ -76,6 +79,10 @@ func (r *reconciler) evict(ctx context.Context, req reconcile.Request) (reconcil
 func (r *reconciler) remove(ctx context.Context, req reconcile.Request, inventory *Inventory, spec workv1.ManifestWorkSpec) ([]apply.Ref, error) {
 	if inventory == nil {
 		return nil, nil
+	}
+	// Letting go deletes nothing, so it does not need the executor, whose rights may be gone.
+	if options := pruneOptions(spec); !slices.ContainsFunc(inventory.Refs(), func(ref apply.Ref) bool { return !options.Orphan(ref.Key) }) {
+		spec.Executor = nil
 	}
 	applier, err := r.applierFor(inventory, spec.Executor)
 	if err != nil {
@@ -92,9 +99,8 @@ func (r *reconciler) remove(ctx context.Context, req reconcile.Request, inventor
 func pruneOptions(spec workv1.ManifestWorkSpec) apply.PruneOptions {
 	option := spec.DeleteOption
 	return apply.PruneOptions{Orphan: func(key apply.Key) bool {
-		strategy := configFor(spec, key).UpdateStrategy
 		switch {
-		case strategy != nil && strategy.Type == workv1.UpdateStrategyTypeReadOnly:
+		case readOnly(spec, key):
 			return true
 		case option == nil:
 			return false
@@ -104,4 +110,9 @@ func pruneOptions(spec workv1.ManifestWorkSpec) apply.PruneOptions {
 			return option.PropagationPolicy == workv1.DeletePropagationPolicyTypeOrphan
 		}
 	}}
+}
+
+func readOnly(spec workv1.ManifestWorkSpec, key apply.Key) bool {
+	strategy := configFor(spec, key).UpdateStrategy
+	return strategy != nil && strategy.Type == workv1.UpdateStrategyTypeReadOnly
 }

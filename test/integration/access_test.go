@@ -93,10 +93,12 @@ func TestAnEdgesCredentialReachesOnlyItsOwn(t *testing.T) {
 	}
 	lease := Named[coordinationv1.Lease]("edge-1/managed-cluster-lease")
 	for what, err := range map[string]error{
-		"edit its work":          patch(work, `{"spec": {"deleteOption": {"propagationPolicy": "Orphan"}}}`),
-		"label its work":         patch(work, label),
-		"annotate its work":      patch(work, `{"metadata": {"annotations": {"fleet.skerry.dev/source": "FederatedSecret/a/b"}}}`),
-		"add a finalizer":        patch(work, `{"metadata": {"finalizers": ["example.com/hold"]}}`),
+		"edit its work":     patch(work, `{"spec": {"deleteOption": {"propagationPolicy": "Orphan"}}}`),
+		"label its work":    patch(work, label),
+		"annotate its work": patch(work, `{"metadata": {"annotations": {"fleet.skerry.dev/source": "FederatedSecret/a/b"}}}`),
+		"add a finalizer":   patch(work, `{"metadata": {"finalizers": ["example.com/hold"]}}`),
+		"report a time that Go cannot read": edge.Status().Patch(ctx, work, client.RawPatch(types.MergePatchType,
+			[]byte(`{"status": {"conditions": [{"type": "A", "status": "True", "reason": "A", "message": "", "lastTransitionTime": "2026-01-01t00:00:00z"}]}}`))),
 		"relabel its lease":      patch(lease, `{"metadata": {"labels": {"fleet.skerry.dev/cluster": "edge-2"}}}`),
 		"lengthen its lease":     patch(lease, `{"spec": {"leaseDurationSeconds": 9999}}`),
 		"hold it as another":     patch(lease, `{"spec": {"holderIdentity": "skerry-edge-other"}}`),

@@ -137,6 +137,7 @@ func TestThePassingOfTime(t *testing.T) {
 	awaitEvicting(2)
 	f.putWork("returning", manifests(namespaceManifest, configMap("returning", "")))
 	awaitEvicting(1)
+	Must(t, Contains(edge.Skerry("status"), "no longer places time-lost here"))
 	keptForNow()
 	edgeClock.skip(work.EvictionGrace)
 	for _, inventory := range inventories.Items {

@@ -245,3 +245,36 @@ func TestACompleteWorkIsNotRepeatedAndExpires(t *testing.T) {
 	f.hub.Merge(work, `{"spec": {"deleteOption": {"ttlSecondsAfterFinished": 0}}}`)
 	f.hub.AwaitGone(work)
 }
+
+func TestAControllerThatUndoesRepairsIsNamedAndNotFought(t *testing.T) {
+	f := shared(t)
+	// The aggregation controller fills in the rules that the manifest sets to none.
+	work := f.putWork("w", manifests(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: NS}, rules: [],
+		aggregationRule: {clusterRoleSelectors: [{matchLabels: {rbac.authorization.k8s.io/aggregate-to-view: "true"}}]}}`))
+	f.awaitWork(work, workv1.WorkApplied, false, "clusterrole-aggregation-controller keeps changing")
+	f.hub.Remove(work)
+	f.hub.AwaitGone(work)
+}
+
+func TestAnObjectThatBecameReadOnlyIsNeverDeleted(t *testing.T) {
+	f := shared(t)
+	both := manifests(namespaceManifest, configMap("a", "key: x"), configMap("b", "key: x"))
+	work, readOnly := f.putWork("w", both), Named[corev1.ConfigMap](f.ns+"/a")
+	kept := f.edge1.Pin(readOnly)
+	f.awaitWork(f.putWork("w", both+", manifestConfigs: ["+configured("a", "updateStrategy: {type: ReadOnly}")+"]"), workv1.WorkApplied, true)
+	f.awaitWork(f.putWork("w", manifests(namespaceManifest)), workv1.WorkApplied, true)
+	f.edge1.AwaitGone(Named[corev1.ConfigMap](f.ns + "/b"))
+	f.hub.Remove(work)
+	f.hub.AwaitGone(work)
+	kept()
+}
+
+func TestAWorkWhoseExecutorHasNoRightsCanBeDeleted(t *testing.T) {
+	f := shared(t)
+	work := f.putWork("w", manifests(namespaceManifest)+`, executor: {subject: {type: ServiceAccount, serviceAccount: {namespace: default, name: default}}}`)
+	f.awaitWork(work, workv1.WorkApplied, false, "forbidden")
+	f.hub.Remove(work)
+	f.awaitWork(work, workv1.WorkDeleting, true, "deleteOption to Orphan")
+	f.hub.Merge(work, `{"spec": {"deleteOption": {"propagationPolicy": "Orphan"}}}`)
+	f.hub.AwaitGone(work)
+}

@@ -23,6 +23,9 @@ const (
 	RoleEdge = "edge"
 )
 
+// SourceLabel marks a ManifestWork that was compiled from a federated object.
+const SourceLabel = "fleet.skerry.dev/source"
+
 // Condition types.
 const (
 	// ConditionReady is true while the thing that the object describes works.

@@ -1,0 +1,69 @@
+package overview
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	workv1 "open-cluster-management.io/api/work/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	"skerry.dev/skerry/internal/status"
+	"skerry.dev/skerry/internal/work"
+)
+
+// Eviction is a delivery that the hub no longer has. Its objects are deleted unless it returns.
+type Eviction struct {
+	Work string `json:"work"`
+	// NotBefore is the earliest time at which that happens.
+	NotBefore time.Time `json:"notBefore"`
+}
+
+// checkOwnPods overrules the stored state if the pod that would correct it is not running.
+func (o *Overview) checkOwnPods(ctx context.Context, c client.Reader, names ...string) error {
+	for _, name := range names {
+		deployment, cause := &appsv1.Deployment{}, `its Deployment is gone: run "skerry install" or "skerry join" again`
+		switch err := c.Get(ctx, client.ObjectKey{Namespace: fleetv1.SystemNamespace, Name: name}, deployment); {
+		case apierrors.IsForbidden(err), err == nil && deployment.Status.AvailableReplicas > 0:
+			continue
+		case err == nil:
+			if cause, err = PodTrouble(ctx, c, deployment); err != nil {
+				return err
+			}
+		case !apierrors.IsNotFound(err):
+			return err
+		}
+		o.State = State{Reason: "NotRunning", Message: name + " is not running, so what follows may be out of date: " + cmp.Or(cause, "it has no ready pod")}
+		break
+	}
+	return nil
+}
+
+// PodTrouble returns what keeps a pod of a Deployment from running, if Kubernetes names anything.
+func PodTrouble(ctx context.Context, c client.Reader, deployment *appsv1.Deployment) (string, error) {
+	var pods corev1.PodList
+	err := c.List(ctx, &pods, client.InNamespace(deployment.Namespace), client.MatchingLabels(deployment.Spec.Selector.MatchLabels))
+	for _, pod := range pods.Items {
+		if trouble, found := status.PodTrouble(&pod); found {
+			return trouble.Message, nil
+		}
+	}
+	return "", err
+}
+
+func (o *Overview) addEvictions(ctx context.Context, c client.Reader) error {
+	var inventories workv1.AppliedManifestWorkList
+	if err := c.List(ctx, &inventories); !apierrors.IsForbidden(err) && IgnoreAbsent(err) != nil {
+		return err
+	}
+	for _, inventory := range inventories.Items {
+		if start := inventory.Status.EvictionStartTime; start != nil {
+			o.Evictions = append(o.Evictions, Eviction{Work: inventory.Spec.ManifestWorkName, NotBefore: start.Add(work.EvictionGrace)})
+		}
+	}
+	return nil
+}

@@ -23,8 +23,10 @@ linters:
         - (io.Closer).Close
         - (io.ReadCloser).Close
         - (net.Conn).Close
+        - (skerry.dev/skerry/internal/relay.Conn).Close
         - (net.Listener).Close
         - (*os.File).Close
+        - (*os.Root).Close
         - (*net/http.Server).Close
         # Progress and messages for a person.
         - fmt.Fprintf

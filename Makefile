@@ -32,7 +32,10 @@ image:
 	go run ./hack/image -dir dist -name $(IMAGE) $(if $(PUSH),-push) $(ARCHES)
 
 node-tools:
-	hack/install-node-tools.sh $(TOOLS)/nodes
+	@test "$$(id -u)" = 0 || { echo "Real nodes need root, for network namespaces and cgroups." >&2; exit 1; }
+	hack/install-debian.sh containerd:containerd ctr:containerd nft:nftables iptables:iptables conntrack:conntrack ip:iproute2 \
+		nsenter:util-linux unshare:util-linux sysctl:procps busybox:busybox-static
+	hack/install-conda.sh $(TOOLS)/nodes kubernetes-node=1.34.3 cni-plugins=1.3.0 runc=1.4.1 coredns=1.8.4
 
 up: build
 	bin/skerry-lab up $(LAB_FLAGS)
@@ -48,12 +51,14 @@ test: build
 	go test -count=1 -timeout 15m -parallel 16 ./...
 
 e2e: node-tools build
-	@command -v npm >/dev/null || { echo "make e2e needs Node.js 20 or later and npm, for a Minecraft client that is not ours." >&2; exit 1; }
+	hack/install-debian.sh node:nodejs npm:npm
+	hack/install-conda.sh $(TOOLS)/s3 seaweedfs=4.18
 	cd test/e2e/client && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
 	$(MAKE) --no-print-directory image IMAGE=localhost/skerry:e2e ARCHES=$$(go env GOARCH) PUSH=
-	go test -count=1 -timeout 30m -tags e2e -v ./test/e2e
+	go test -count=1 -timeout 30m -parallel 8 -tags e2e -v ./test/e2e
 
 bench: build
+	hack/install-debian.sh haproxy:haproxy
 	go test -tags bench -run '^$$' -bench . -benchtime 1x -timeout 30m ./test/bench
 
 lint: $(GOLANGCI_LINT) check-generated check-versions

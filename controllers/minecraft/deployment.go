@@ -1,14 +1,16 @@
 package minecraft
 
 import (
-	"cmp"
 	"context"
 	"slices"
+	"strconv"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/clock"
 	"k8s.io/utils/ptr"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -16,7 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
-	"skerry.dev/skerry/internal/names"
+	"skerry.dev/skerry/internal/history"
+	"skerry.dev/skerry/internal/hostnames"
 	"skerry.dev/skerry/internal/setup"
 	"skerry.dev/skerry/internal/status"
 )
@@ -25,12 +28,17 @@ import (
 // +kubebuilder:rbac:roleName=skerry-agent,groups=minecraft.skerry.dev,resources=minecraftdeployments/status;minecraftdeployments/finalizers,verbs=update
 // +kubebuilder:rbac:roleName=skerry-agent,groups=minecraft.skerry.dev,resources=minecraftserversets,verbs=create;update;delete
 
+const defaultHistory = 5
+
 // MinecraftDeploymentReconciler keeps one MinecraftServerSet for each revision of a deployment,
 // and moves the replicas to the newest.
 type MinecraftDeploymentReconciler struct {
 	client.Client
 	Scheme   *runtime.Scheme
 	Recorder events.EventRecorder
+	Clock    clock.PassiveClock
+
+	rivals hostnames.Rivals
 }
 
 // SetupWithManager registers the reconciler.
@@ -38,8 +46,11 @@ func (r *MinecraftDeploymentReconciler) SetupWithManager(mgr ctrl.Manager) error
 	if err := setup.FromManager(mgr, &r.Client, &r.Scheme, &r.Recorder); err != nil {
 		return err
 	}
-	return ctrl.NewControllerManagedBy(mgr).For(&minecraftv1.MinecraftDeployment{}).Owns(&minecraftv1.MinecraftServerSet{}).
-		WithOptions(controller.Options{MaxConcurrentReconciles: workers}).Complete(r)
+	b := ctrl.NewControllerManagedBy(mgr).For(&minecraftv1.MinecraftDeployment{}).Owns(&minecraftv1.MinecraftServerSet{})
+	if err := r.rivals.Watch(mgr, b, &minecraftv1.MinecraftDeployment{}); err != nil {
+		return err
+	}
+	return b.WithOptions(controller.Options{MaxConcurrentReconciles: workers}).Complete(r)
 }
 
 // Reconcile brings one MinecraftDeployment up to date.
@@ -48,70 +59,115 @@ func (r *MinecraftDeploymentReconciler) Reconcile(ctx context.Context, req ctrl.
 	if err := r.Get(ctx, req.NamespacedName, deployment); err != nil || deployment.DeletionTimestamp != nil {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
-	selector := labels.Set{minecraftv1.DeploymentLabel: deployment.Name}
-	var list minecraftv1.MinecraftServerSetList
-	if err := r.List(ctx, &list, client.InNamespace(deployment.Namespace), client.MatchingLabels(selector)); err != nil {
+	sets, err := history.Of(ctx, r, deployment)
+	if err != nil {
 		return ctrl.Result{}, err
 	}
-	before, sets, hash := deployment.DeepCopy(), controlledBy(deployment, list.Items), names.Hash(8, deployment.Spec.Template)
-	current, err := r.ensureCurrent(ctx, deployment, hash)
-	if err == nil {
-		err = r.shrinkOld(ctx, current, sets)
+	before, s, replicas := deployment.DeepCopy(), &deployment.Status, ptr.Deref(deployment.Spec.Replicas, 1)
+	s.ObservedGeneration, s.ServerCounts = deployment.Generation, total(sets)
+	s.Selector = labels.Set{minecraftv1.DeploymentLabel: deployment.Name}.String()
+	sleeps, sleepCheck := planSleep(deployment.Spec.Sleep, &s.SleepStatus, s.Ready > 0, s.Occupied > 0, setup.Clock(r.Clock).Now())
+	if sleeps {
+		replicas = 0
 	}
-	deployment.Status.ObservedGeneration, deployment.Status.Selector = deployment.Generation, selector.String()
-	deployment.Status.TemplateHash, deployment.Status.ServerCounts = hash, total(sets)
-	return status.Conclude(ctx, r.Client, r.Recorder, before, deployment, status.ReadyOf(current), err)
+	sets, err = r.roll(ctx, deployment, sets, budgetOf(deployment.Spec.Strategy, replicas))
+
+	current := sets[0]
+	s.TemplateHash, s.Revision, s.Updated = current.Labels[minecraftv1.TemplateHashLabel], history.Number(current), current.Status.Ready
+	result, err := status.Conclude(ctx, r.Client, r.Recorder, before, deployment, r.rivals.Judge(ctx, deployment, rolloutVerdict(deployment, current)), err)
+	return recheck(result, err, sleepCheck)
 }
 
-func (r *MinecraftDeploymentReconciler) ensureCurrent(ctx context.Context, deployment *minecraftv1.MinecraftDeployment, hash string) (*minecraftv1.MinecraftServerSet, error) {
-	set := &minecraftv1.MinecraftServerSet{ObjectMeta: metav1.ObjectMeta{Namespace: deployment.Namespace, Name: deployment.Name + "-" + hash}}
+// roll takes one step of a rollout, and returns the sets with the current one first.
+func (r *MinecraftDeploymentReconciler) roll(ctx context.Context, deployment *minecraftv1.MinecraftDeployment, stored []*minecraftv1.MinecraftServerSet, b budget) ([]*minecraftv1.MinecraftServerSet, error) {
+	paused, sets := deployment.Spec.Paused && len(stored) > 0, stored
+	if !paused {
+		sets = withCurrent(deployment, stored)
+	}
+	revisions := make([]revision, len(sets))
+	for i, set := range sets {
+		revisions[i] = revision{replicas: ptr.Deref(set.Spec.Replicas, 1), ready: set.Status.Ready, proven: set.Status.Proven}
+	}
+	var sizes []int32
+	if paused {
+		sizes = planPaused(b, revisions)
+	} else {
+		size, old := planRollout(b, revisions[0], revisions[1:])
+		sizes = append([]int32{size}, old...)
+	}
+	// The current set is written first: if its copy in the cache was stale, so is the plan.
+	empty := int32(0)
+	for i, set := range sets {
+		if i > 0 && sizes[i] == 0 && revisions[i].replicas == 0 && set.Status.Replicas == 0 && set.Status.ObservedGeneration == set.Generation {
+			if empty++; empty > ptr.Deref(deployment.Spec.RevisionHistoryLimit, defaultHistory) {
+				if err := client.IgnoreNotFound(r.Delete(ctx, set, unchanged(set))); err != nil {
+					return sets, err
+				}
+			}
+			continue
+		}
+		number := history.Number(set)
+		if i == 0 && len(sets) > 1 {
+			number = max(number, history.Number(sets[1])+1)
+		}
+		if err := r.write(ctx, deployment, set, sizes[i], max(number, 1)); err != nil {
+			return sets, err
+		}
+	}
+	return sets, nil
+}
+
+// withCurrent puts the set of the deployment's template first. If there is none, it adds one that has yet to be stored.
+func withCurrent(deployment *minecraftv1.MinecraftDeployment, sets []*minecraftv1.MinecraftServerSet) []*minecraftv1.MinecraftServerSet {
+	hash := history.Hash(deployment.Spec.Template)
 	own := labels.Set{minecraftv1.DeploymentLabel: deployment.Name, minecraftv1.TemplateHashLabel: hash}
-	_, err := controllerutil.CreateOrUpdate(ctx, r.Client, set, func() error {
-		// The set of a deleted deployment of this name is taken over with its players, if it is still there.
-		if owner := metav1.GetControllerOf(set); owner != nil && owner.Name != deployment.Name {
-			return status.False("NameTaken", "the MinecraftServerSet %s belongs to %s", set.Name, owner.Name).Err()
-		}
-		set.Labels = labels.Merge(set.Labels, own)
-		set.Spec = minecraftv1.MinecraftServerSetSpec{Replicas: ptr.To(ptr.Deref(deployment.Spec.Replicas, 1)), Template: *deployment.Spec.Template.DeepCopy()}
-		set.Spec.Template.Metadata.Labels = labels.Merge(set.Spec.Template.Metadata.Labels, own)
-		return controllerutil.SetControllerReference(deployment, set, r.Client.Scheme())
-	})
-	return set, err
+	current := &minecraftv1.MinecraftServerSet{
+		ObjectMeta: metav1.ObjectMeta{Namespace: deployment.Namespace, Name: deployment.Name + "-" + hash, Labels: own},
+		Spec:       minecraftv1.MinecraftServerSetSpec{Replicas: new(int32), Template: *deployment.Spec.Template.DeepCopy()},
+	}
+	current.Spec.Template.Metadata.Labels = labels.Merge(current.Spec.Template.Metadata.Labels, own)
+	if i := slices.IndexFunc(sets, func(set *minecraftv1.MinecraftServerSet) bool { return set.Name == current.Name }); i >= 0 {
+		current, sets = sets[i], slices.Delete(slices.Clone(sets), i, i+1)
+	}
+	return append([]*minecraftv1.MinecraftServerSet{current}, sets...)
 }
 
-func (r *MinecraftDeploymentReconciler) shrinkOld(ctx context.Context, current *minecraftv1.MinecraftServerSet, sets []*minecraftv1.MinecraftServerSet) error {
-	old := slices.DeleteFunc(slices.Clone(sets), func(s *minecraftv1.MinecraftServerSet) bool { return s.Name == current.Name })
-	slices.SortFunc(old, func(a, b *minecraftv1.MinecraftServerSet) int {
-		return cmp.Or(b.CreationTimestamp.Compare(a.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
-	})
-	revisions := make([]revision, len(old))
-	for i, set := range old {
-		revisions[i] = revisionOf(set)
+func (r *MinecraftDeploymentReconciler) write(ctx context.Context, deployment *minecraftv1.MinecraftDeployment, set *minecraftv1.MinecraftServerSet, replicas int32, number int64) error {
+	before := set.DeepCopy()
+	set.Spec.Replicas, set.Spec.Template.Spec.Drain = &replicas, deployment.Spec.Template.Spec.Drain
+	annotate(set, minecraftv1.RevisionAnnotation, strconv.FormatInt(number, 10))
+	// The set of a deleted deployment of this name is taken over with its players, if it is still there.
+	if err := controllerutil.SetControllerReference(deployment, set, r.Client.Scheme()); err != nil {
+		return status.False("NameTaken", "%v", err).Err()
 	}
-	for i, replicas := range planRollout(revisionOf(current), revisions) {
-		var err error
-		switch set := old[i]; {
-		case replicas != revisions[i].replicas:
-			set.Spec.Replicas = &replicas
-			err = r.Update(ctx, set)
-		case replicas == 0 && set.Status.Replicas == 0 && set.Status.ObservedGeneration == set.Generation:
-			err = r.Delete(ctx, set, client.Preconditions{ResourceVersion: &set.ResourceVersion})
-		}
-		if client.IgnoreNotFound(err) != nil {
-			return err
-		}
+	switch {
+	case set.UID == "":
+		return r.Create(ctx, set)
+	case !equality.Semantic.DeepEqual(before, set):
+		return r.Update(ctx, set)
 	}
 	return nil
 }
 
-func revisionOf(set *minecraftv1.MinecraftServerSet) revision {
-	return revision{replicas: ptr.Deref(set.Spec.Replicas, 1), ready: set.Status.Ready}
+func rolloutVerdict(deployment *minecraftv1.MinecraftDeployment, current *minecraftv1.MinecraftServerSet) status.Verdict {
+	s, wanted := deployment.Status, ptr.Deref(deployment.Spec.Replicas, 1)
+	switch ofSet := status.ReadyOf(current); {
+	case s.Asleep:
+		return asleep
+	case deployment.Spec.Paused && s.Ready >= wanted:
+		return status.True("Paused", "%d of %d servers are ready; spec.paused holds any rollout", s.Ready, wanted)
+	case ptr.Deref(current.Spec.Replicas, 1) == wanted || !ofSet.OK:
+		return ofSet
+	}
+	return status.False("RollingOut", "%d of %d servers are updated and ready", s.Updated, wanted)
 }
 
 func total(sets []*minecraftv1.MinecraftServerSet) (counts minecraftv1.ServerCounts) {
 	for _, set := range sets {
 		counts.Replicas += set.Status.Replicas
 		counts.Ready += set.Status.Ready
+		counts.Ingame += set.Status.Ingame
+		counts.Occupied += set.Status.Occupied
 		counts.PlayerCount += set.Status.PlayerCount
 		counts.MaxPlayers += set.Status.MaxPlayers
 	}

@@ -2,19 +2,16 @@ package minecraft
 
 import (
 	"context"
-	"fmt"
-	"net"
-	"strconv"
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
 	"k8s.io/utils/ptr"
 	ctrl "sigs.k8s.io/controller-runtime"
 
+	"skerry.dev/skerry/internal/gamepod"
 	"skerry.dev/skerry/internal/mcproto"
 )
 
@@ -25,18 +22,6 @@ const (
 	// missedPings in a row make a server unready. One slow tick should not.
 	missedPings = 3
 )
-
-// game is one run of a server's process.
-type game struct {
-	pod      types.UID
-	restarts int32
-	host     string
-	port     int32
-}
-
-func (g game) id() string { return fmt.Sprintf("%s/%d", g.pod, g.restarts) }
-
-func (g game) address() string { return net.JoinHostPort(g.host, strconv.Itoa(int(g.port))) }
 
 // sighting is what pings have shown of a game so far.
 type sighting struct {
@@ -57,7 +42,7 @@ type pinger struct {
 }
 
 type watchedGame struct {
-	game game
+	game gamepod.Game
 	stop context.CancelFunc
 	last sighting
 }
@@ -71,7 +56,7 @@ func (p *pinger) Start(ctx context.Context, queue workqueue.TypedRateLimitingInt
 }
 
 // watch makes g, which may be nil, the game to ping for a server, and returns what is known of it.
-func (p *pinger) watch(server ctrl.Request, g *game, clock clock.PassiveClock) sighting {
+func (p *pinger) watch(server ctrl.Request, g *gamepod.Game, clock clock.PassiveClock) sighting {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if w := p.watched[server]; w != nil {
@@ -111,10 +96,10 @@ func (p *pinger) run(ctx context.Context, server ctrl.Request, w *watchedGame, c
 	}
 }
 
-func ping(ctx context.Context, g game, last sighting, now time.Time) sighting {
+func ping(ctx context.Context, g gamepod.Game, last sighting, now time.Time) sighting {
 	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
 	defer cancel()
-	answer, _, err := mcproto.Ping(ctx, g.address(), "")
+	answer, _, err := mcproto.Pinger{ProxyProtocol: g.ProxyProtocol}.Ping(ctx, gamepod.Address(g.Host, g.Port))
 	// A server that is still loading answers with room for nobody.
 	if err != nil || answer.Players != nil && answer.Players.Max == 0 && answer.Players.Online == 0 {
 		last.misses = min(last.misses+1, missedPings)

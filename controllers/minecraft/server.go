@@ -3,32 +3,39 @@ package minecraft
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	utilcache "k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
 	"k8s.io/utils/ptr"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
+	"skerry.dev/skerry/internal/gamepod"
+	"skerry.dev/skerry/internal/hostnames"
 	"skerry.dev/skerry/internal/setup"
 	"skerry.dev/skerry/internal/status"
+	"skerry.dev/skerry/internal/version"
 )
 
 // +kubebuilder:rbac:roleName=skerry-agent,groups=minecraft.skerry.dev,resources=minecraftservers,verbs=list;watch;delete
 // +kubebuilder:rbac:roleName=skerry-agent,groups=minecraft.skerry.dev,resources=minecraftservers/status;minecraftservers/finalizers,verbs=update
 // +kubebuilder:rbac:roleName=skerry-agent,groups="",resources=pods,verbs=get;list;watch;create;patch;delete
-
-const maxVersionLength = 64
 
 // MinecraftServerReconciler runs a server's pod, and reports what its status pings show.
 // It must be able to reach pod addresses.
@@ -37,9 +44,15 @@ type MinecraftServerReconciler struct {
 	Scheme   *runtime.Scheme
 	Recorder events.EventRecorder
 	Clock    clock.PassiveClock
+	// Image is the Skerry image that edits configurations and restores worlds.
+	Image string
 
-	live   client.Reader
-	pinger pinger
+	live    client.Reader
+	pinger  pinger
+	errands errands
+	rivals  hostnames.Rivals
+	// secrets holds the Secrets that were lately found to exist, so that a fleet does not ask for each pod.
+	secrets *utilcache.Expiring
 }
 
 // SetupWithManager registers the reconciler. Servers are pinged as long as the manager leads.
@@ -47,9 +60,21 @@ func (r *MinecraftServerReconciler) SetupWithManager(mgr ctrl.Manager) error {
 	if err := setup.FromManager(mgr, &r.Client, &r.Scheme, &r.Recorder); err != nil {
 		return err
 	}
-	r.live = mgr.GetAPIReader()
-	return ctrl.NewControllerManagedBy(mgr).For(&minecraftv1.MinecraftServer{}).Owns(&corev1.Pod{}).WatchesRawSource(&r.pinger).
-		WithOptions(controller.Options{MaxConcurrentReconciles: workers}).Complete(r)
+	r.live, r.secrets = mgr.GetAPIReader(), utilcache.NewExpiring()
+	b := ctrl.NewControllerManagedBy(mgr).For(&minecraftv1.MinecraftServer{}).Owns(&policyv1.PodDisruptionBudget{}).WatchesRawSource(&r.pinger).
+		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(serverOfPod)).
+		Watches(&corev1.Node{}, handler.EnqueueRequestsFromMapFunc(r.serversOn), builder.WithPredicates(predicate.Funcs{UpdateFunc: cordonChanged}))
+	if err := r.rivals.Watch(mgr, b, &minecraftv1.MinecraftServer{}); err != nil {
+		return err
+	}
+	return b.WithOptions(controller.Options{MaxConcurrentReconciles: serverWorkers}).Complete(r)
+}
+
+func serverOfPod(_ context.Context, pod client.Object) []ctrl.Request {
+	if server, isHelper := gamepod.Helped(pod); isHelper {
+		return sibling(pod, server)
+	}
+	return sibling(pod, pod.GetLabels()[minecraftv1.ServerLabel])
 }
 
 // Reconcile brings one MinecraftServer up to date.
@@ -57,118 +82,153 @@ func (r *MinecraftServerReconciler) Reconcile(ctx context.Context, req ctrl.Requ
 	server, clock := &minecraftv1.MinecraftServer{}, setup.Clock(r.Clock)
 	if err := r.Get(ctx, req.NamespacedName, server); err != nil || server.DeletionTimestamp != nil {
 		r.pinger.watch(req, nil, clock)
+		r.errands.forget(req)
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
 	before := server.DeepCopy()
-	server.Status.ObservedGeneration = server.Generation
-	wanted, specErr := podFor(server)
-	pod, err := r.ensurePod(ctx, server, wanted)
+	plan, specErr := gamepod.For(server, cmp.Or(r.Image, version.Image()))
+	pod, err := r.ownPod(ctx, r.Client, server, server.Name)
+	if err != nil {
+		return status.Conclude(ctx, r.Client, r.Recorder, before, server, status.Verdict{}, err)
+	}
+	found := situation{pod: pod, running: gamepod.Running(pod), outdated: pod != nil && gamepod.Outdated(pod, plan), now: clock.Now()}
+	found.seen = r.pinger.watch(req, found.running, clock)
+	ready := observe(server, found)
 
-	running := runningGame(pod)
-	seen := r.pinger.watch(req, running, clock)
-	ready := observe(server, pod, running, seen, clock.Now())
-	if specErr != nil {
-		ready = status.False("InvalidSpec", "%v", specErr)
-	}
-	next := planStop(server, pod, wanted, running, seen, clock.Now())
+	sleeps, sleepCheck := planSleep(server.Spec.Sleep, &server.Status.SleepStatus, ready.OK, server.Occupied(), found.now)
+	found.down, err = r.keptDown(ctx, server, plan, pod, sleeps)
+	next := planStop(server, found)
+	err = errors.Join(err, r.protect(ctx, server, pod))
 	if err == nil {
-		err = r.stop(ctx, server, pod, next)
+		err = r.act(ctx, req, server, plan, found, next)
 	}
-	result, err := status.Conclude(ctx, r.Client, r.Recorder, before, server, ready, err)
-	if err == nil && result.IsZero() {
-		result.RequeueAfter = next.recheck
+	switch {
+	case specErr != nil:
+		ready = status.False(reasonInvalidSpec, "%v", specErr)
+	case found.down != nil && (pod == nil || !ready.OK):
+		ready = *found.down
 	}
-	return result, err
+	if wait := noNewsFor(before, ready, found.now); wait > 0 && err == nil {
+		return ctrl.Result{RequeueAfter: wait}, nil
+	}
+	result, err := status.Conclude(ctx, r.Client, r.Recorder, before, server, r.rivals.Judge(ctx, server, ready), err)
+	return recheck(result, err, next.recheck, sleepCheck, found.untilLost(), restoreRecheck(server))
 }
 
-// ensurePod returns the server's pod, creating it from wanted if need be. Either may be nil.
-func (r *MinecraftServerReconciler) ensurePod(ctx context.Context, server *minecraftv1.MinecraftServer, wanted *corev1.Pod) (*corev1.Pod, error) {
-	pod, key := &corev1.Pod{}, client.ObjectKeyFromObject(server)
-	err := r.Get(ctx, key, pod)
-	if apierrors.IsNotFound(err) {
-		if wanted == nil || server.Retiring() {
-			return nil, nil
-		}
-		pod = wanted.DeepCopy()
-		if err := controllerutil.SetControllerReference(server, pod, r.Client.Scheme()); err != nil {
-			return nil, err
-		}
-		// The cache holds only servers' pods, so it does not show a stranger of the same name.
-		if err = r.Create(ctx, pod); apierrors.IsAlreadyExists(err) && r.live != nil {
-			pod = &corev1.Pod{}
-			err = r.live.Get(ctx, key, pod)
+// noNewsFor spares a fleet's new server a status that only says that it is starting, which its set says too.
+// A status write costs the API server more than the pod does, and most pods have more to report within seconds.
+func noNewsFor(server *minecraftv1.MinecraftServer, ready status.Verdict, now time.Time) time.Duration {
+	const patience = 15 * time.Second
+	if ready != starting || len(server.Status.Conditions) > 0 || server.Labels[minecraftv1.ServerSetLabel] == "" || server.Retiring() {
+		return 0
+	}
+	return min(server.CreationTimestamp.Add(patience).Sub(now), patience)
+}
+
+// keptDown returns why no game is to run, or nil. It carries a restore on, as that needs the game down.
+func (r *MinecraftServerReconciler) keptDown(ctx context.Context, server *minecraftv1.MinecraftServer, plan gamepod.Plan, pod *corev1.Pod, sleeps bool) (*status.Verdict, error) {
+	if restoring, err := r.restore(ctx, server, plan, pod); restoring != nil || err != nil {
+		return restoring, err
+	}
+	switch {
+	case server.Spec.Stopped:
+		server.Status.SleepStatus = minecraftv1.SleepStatus{}
+		return ptr.To(status.False("Stopped", "spec.stopped is true")), nil
+	case sleeps:
+		return ptr.To(asleep), nil
+	}
+	return nil, nil
+}
+
+// act starts or stops the game, unless a backup is reading its world.
+func (r *MinecraftServerReconciler) act(ctx context.Context, req ctrl.Request, server *minecraftv1.MinecraftServer, plan gamepod.Plan, found situation, next stopPlan) error {
+	start := found.pod == nil && found.down == nil && plan.Pod != nil && !server.Retiring()
+	if start || next.deletePod || next.deleteServer {
+		if reading, err := r.backupReading(ctx, server); reading || err != nil {
+			return err
 		}
 	}
 	switch {
-	case err != nil:
-		return nil, err
-	case !metav1.IsControlledBy(pod, server):
-		return nil, status.False("PodNameTaken", "a pod named %s exists and is not this server's: wait for it to go, or rename the server", pod.Name).Err()
+	case start:
+		return r.start(ctx, server, plan)
+	case next.deletePod || next.deleteServer:
+		return r.stop(ctx, server, found.pod, next)
+	case next.notice != "":
+		if _, err := r.errands.send(ctx, uncached(r.live, r.Client), req, next.noticeID, found.pod, next.notice); err != nil {
+			draining, _ := status.Find(server.Status.Conditions, minecraftv1.ConditionDraining, server.Generation)
+			draining.Message += "; its players could not be told, as RCON fails: try \"skerry mc rcon\""
+			setDraining(server, draining, found.now)
+		}
 	}
-	return pod, r.relabel(ctx, server, pod)
+	return r.relabel(ctx, server, found.pod)
 }
 
-// relabel passes the server's new labels on, which needs no restart.
+func (r *MinecraftServerReconciler) backupReading(ctx context.Context, server *minecraftv1.MinecraftServer) (bool, error) {
+	pod := &corev1.Pod{}
+	err := r.Get(ctx, client.ObjectKey{Namespace: server.Namespace, Name: gamepod.HelperName(server.Name, gamepod.RoleBackup)}, pod)
+	_, isHelper := gamepod.Helped(pod)
+	return isHelper && pod.Status.Phase == corev1.PodRunning, client.IgnoreNotFound(err)
+}
+
+// ownPod returns nil if there is no pod of this name, and an error if it is not the server's.
+func (r *MinecraftServerReconciler) ownPod(ctx context.Context, from client.Reader, server *minecraftv1.MinecraftServer, name string) (*corev1.Pod, error) {
+	pod := &corev1.Pod{}
+	if err := from.Get(ctx, client.ObjectKey{Namespace: server.Namespace, Name: name}, pod); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	if !metav1.IsControlledBy(pod, server) {
+		return nil, status.False("PodNameTaken", "a pod named %s exists and is not this server's: wait for it to go, or rename the server", name).Err()
+	}
+	return pod, nil
+}
+
+func (r *MinecraftServerReconciler) start(ctx context.Context, server *minecraftv1.MinecraftServer, plan gamepod.Plan) error {
+	if err := errors.Join(r.ensureClaim(ctx, server, plan), r.ensureSecrets(ctx, server, plan)); err != nil {
+		return err
+	}
+	plan.Pod.Labels = gamepod.Labels(server) // The plan was made while the last pod's drain still showed.
+	return r.createPod(ctx, server, plan.Pod)
+}
+
+func (r *MinecraftServerReconciler) createPod(ctx context.Context, server *minecraftv1.MinecraftServer, pod *corev1.Pod) error {
+	if err := controllerutil.SetControllerReference(server, pod, r.Client.Scheme()); err != nil {
+		return err
+	}
+	err := r.Create(ctx, pod)
+	if apierrors.IsAlreadyExists(err) {
+		// The cache holds only Skerry's pods, so it does not show a stranger of the same name.
+		_, err = r.ownPod(ctx, uncached(r.live, r.Client), server, pod.Name)
+	}
+	return err
+}
+
+// relabel passes the server's new labels on, which needs no restart. pod may be nil.
 func (r *MinecraftServerReconciler) relabel(ctx context.Context, server *minecraftv1.MinecraftServer, pod *corev1.Pod) error {
+	if pod == nil {
+		return nil
+	}
 	before := pod.DeepCopy()
-	if pod.Labels = labels.Merge(pod.Labels, podLabels(server)); maps.Equal(pod.Labels, before.Labels) {
+	if pod.Labels = labels.Merge(pod.Labels, gamepod.Labels(server)); maps.Equal(pod.Labels, before.Labels) {
 		return nil
 	}
 	return client.IgnoreNotFound(r.Patch(ctx, pod, client.MergeFrom(before)))
 }
 
 func (r *MinecraftServerReconciler) stop(ctx context.Context, server *minecraftv1.MinecraftServer, pod *corev1.Pod, plan stopPlan) error {
-	// The decision holds only for the state that it was made on.
-	unchanged := func(obj client.Object) client.Preconditions {
-		return client.Preconditions{UID: ptr.To(obj.GetUID()), ResourceVersion: ptr.To(obj.GetResourceVersion())}
-	}
-	if plan.deletePod {
-		if err := client.IgnoreNotFound(r.Delete(ctx, pod, unchanged(pod))); err != nil {
+	// The server goes first: its version is what shows that nobody has claimed it meanwhile.
+	if plan.deleteServer {
+		if err := client.IgnoreNotFound(r.Delete(ctx, server, unchanged(server))); err != nil {
 			return err
 		}
 	}
-	if plan.deleteServer {
-		return client.IgnoreNotFound(r.Delete(ctx, server, unchanged(server)))
+	if !plan.deletePod {
+		return nil
+	}
+	if err := r.Delete(ctx, pod, unchanged(pod)); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	if plan.failed {
+		server.Status.Failures = failuresBefore(server, pod) + 1
 	}
 	return nil
-}
-
-// observe fills in the server's status from its pod and its pings, and says whether it is ready.
-func observe(server *minecraftv1.MinecraftServer, pod *corev1.Pod, running *game, seen sighting, now time.Time) status.Verdict {
-	s := &server.Status
-	if running == nil || running.id() != s.Run {
-		// A new process has none of the old one's players.
-		s.Ready, s.ReadyTime, s.PlayerCount, s.PodIP, s.Port, s.Run = false, nil, 0, "", 0, ""
-	}
-	if pod == nil {
-		return starting
-	}
-	ready := podVerdict(pod)
-	if running == nil && ready.OK {
-		return starting
-	} else if running == nil {
-		return ready
-	}
-	s.PodIP, s.Port, s.Run = running.host, running.port, running.id()
-	if answer := seen.answer; answer != nil {
-		s.Version, s.MaxPlayers = status.Clip(answer.Version.Name, maxVersionLength), server.Spec.MaxPlayers
-		if answer.Players != nil {
-			s.PlayerCount = max(answer.Players.Online, 0)
-			s.MaxPlayers = cmp.Or(server.Spec.MaxPlayers, max(answer.Players.Max, 0))
-		}
-	}
-	switch {
-	case !ready.OK:
-	// Just after the agent has started there is no ping yet, and the last word stands.
-	case !seen.silent() && (seen.answer != nil || s.Ready):
-		ready = status.True("Answering", "the server answers status pings")
-	case s.ReadyTime != nil:
-		ready = status.False("NotAnswering", "the server has stopped answering status pings on port %d; its players are taken to be still there", running.port)
-	default:
-		ready = status.False("Starting", "the server does not answer status pings on port %d yet", running.port)
-	}
-	if s.Ready = ready.OK; s.Ready && s.ReadyTime == nil {
-		s.ReadyTime = &metav1.Time{Time: now}
-	}
-	return ready
 }

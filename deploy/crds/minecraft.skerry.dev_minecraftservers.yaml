@@ -27,6 +27,9 @@ spec:
     - jsonPath: .status.maxPlayers
       name: Max
       type: integer
+    - jsonPath: .status.ingame
+      name: Ingame
+      type: boolean
     - jsonPath: .status.version
       name: Version
       type: string
@@ -64,22 +67,57 @@ spec:
           metadata:
             type: object
           spec:
-            description: MinecraftServerSpec describes one server.
+            description: MinecraftServerSpec describes one server, by a pod template,
+              the short form, or both.
             properties:
+              configDir:
+                description: ConfigDir is the game's working folder. Unset, it is
+                  /data, or /server for a proxy.
+                maxLength: 256
+                pattern: ^/[^/]
+                type: string
+              configurationMode:
+                description: ConfigurationMode sets up player forwarding in ConfigDir
+                  before each start, and keeps all other settings.
+                enum:
+                - BUNGEECORD
+                - VELOCITY
+                - PAPER_VELOCITY
+                - SPIGOT_BUNGEECORD
+                type: string
               container:
                 description: Container names the game container. It is needed when
                   the pod has more than one.
                 maxLength: 63
                 type: string
+              drainMessage:
+                description: DrainMessage is what its players are told.
+                maxLength: 200
+                type: string
+              drainSettle:
+                description: 'DrainSettle is how long it waits even if it looks empty:
+                  a player who is still logging in is not counted. Unset, it is 15s.'
+                maxLength: 18
+                pattern: ^([0-9]{1,5}[hms]){1,3}$
+                type: string
+              drainTimeout:
+                description: DrainTimeout is how long a server that is to stop waits
+                  for its players. Unset, it waits until they have left.
+                maxLength: 18
+                pattern: ^([0-9]{1,5}[hms]){1,3}$
+                type: string
+              eula:
+                description: EULA accepts the Minecraft End User License Agreement.
+                type: boolean
               hostnames:
                 description: Hostnames makes the router send players who ask for one
                   of these names to this server.
                 items:
                   description: |-
-                    Hostname is a name or an address that players type to reach a workload.
-                    Letter case and a trailing dot make no difference.
+                    Hostname is a name or an address that players type to reach a workload. "*.example.com" matches every
+                    name below example.com, and "*" every name. The most exact match wins. Letter case and a trailing dot make no difference.
                   maxLength: 254
-                  pattern: ^([A-Za-z0-9_]([-A-Za-z0-9_]*[A-Za-z0-9_])?(\.[A-Za-z0-9_]([-A-Za-z0-9_]*[A-Za-z0-9_])?)*\.?|[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*)$
+                  pattern: ^((\*|[A-Za-z0-9_]([-A-Za-z0-9_]*[A-Za-z0-9_])?)(\.[A-Za-z0-9_]([-A-Za-z0-9_]*[A-Za-z0-9_])?)*\.?|[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*)$
                   type: string
                 maxItems: 64
                 type: array
@@ -91,17 +129,155 @@ spec:
                 format: int32
                 minimum: 0
                 type: integer
+              memory:
+                anyOf:
+                - type: integer
+                - type: string
+                description: Memory is the Java heap. The container gets more. Unset,
+                  it is 1Gi.
+                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                x-kubernetes-int-or-string: true
+              properties:
+                additionalProperties:
+                  description: PropertyValue is a value in server.properties.
+                  maxLength: 4096
+                  pattern: ^[^\r\n]*$
+                  type: string
+                description: Properties go into server.properties.
+                maxProperties: 128
+                type: object
+              proxyProtocol:
+                description: ProxyProtocol makes every connection from the router,
+                  and every ping, begin with a PROXY header.
+                type: boolean
+              restoreFrom:
+                description: RestoreFrom replaces the world with a backup, once. It
+                  can be set on a new or a stopped server.
+                properties:
+                  archive:
+                    description: Archive is a path in the storage, as in a backup's
+                      status. Unset, it is the backup's newest.
+                    maxLength: 1024
+                    type: string
+                  backup:
+                    description: Backup names a MinecraftBackup in the same namespace.
+                    maxLength: 253
+                    type: string
+                  id:
+                    description: ID tells apart two restores from one source.
+                    maxLength: 64
+                    type: string
+                  storage:
+                    description: Storage stands in for a MinecraftBackup that is gone,
+                      or was in another cluster.
+                    properties:
+                      s3:
+                        description: S3Storage is a bucket in S3 or a compatible store.
+                        properties:
+                          bucket:
+                            maxLength: 63
+                            minLength: 3
+                            type: string
+                          credentialsSecretRef:
+                            description: CredentialsSecretRef names a Secret with
+                              the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
+                            properties:
+                              name:
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          endpoint:
+                            description: 'Endpoint is the store''s URL, with no path:
+                              https://s3.example.com.'
+                            maxLength: 512
+                            pattern: ^https?://[^/@]+/?$
+                            type: string
+                          prefix:
+                            description: Prefix is a folder in the bucket.
+                            maxLength: 512
+                            type: string
+                          region:
+                            maxLength: 64
+                            type: string
+                        required:
+                        - bucket
+                        - credentialsSecretRef
+                        - endpoint
+                        type: object
+                      volume:
+                        description: VolumeStorage is a volume claim that the server's
+                          node can mount.
+                        properties:
+                          claimName:
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - claimName
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: give either volume or s3
+                      rule: has(self.volume) != has(self.s3)
+                type: object
+                x-kubernetes-validations:
+                - message: give either backup or storage
+                  rule: has(self.backup) != has(self.storage)
+                - message: storage needs archive
+                  rule: has(self.backup) || has(self.archive)
               serverType:
                 description: ServerType says whether this is a game server or a proxy.
-                  Both are run the same way.
+                  A proxy gets no RCON, and keeps its files in /server.
                 enum:
                 - SERVER
                 - PROXY
                 type: string
+              sleep:
+                description: Sleep stops an idle workload's servers. The router then
+                  answers list pings for it, and a join wakes it.
+                properties:
+                  idleTimeout:
+                    description: IdleTimeout is how long the workload has to be ready
+                      and empty. Unset, it is 10m.
+                    maxLength: 18
+                    pattern: ^([0-9]{1,5}[hms]){1,3}$
+                    type: string
+                  motd:
+                    description: MOTD is shown in the server list while it sleeps.
+                    maxLength: 256
+                    type: string
+                  startingMessage:
+                    description: StartingMessage is shown to a player who could not
+                      be held until it was ready.
+                    maxLength: 256
+                    type: string
+                type: object
+              stopped:
+                description: Stopped drains the server and keeps it down, with its
+                  world.
+                type: boolean
+              storage:
+                description: Storage keeps the working folder on a volume claim. A
+                  short-form game server that is in no set has one by default.
+                properties:
+                  size:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: Size is 5Gi if unset.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                  storageClassName:
+                    maxLength: 253
+                    type: string
+                type: object
               template:
                 description: |-
-                  Template is the server's pod. The game port is the container port named "minecraft",
-                  else the value of SERVER_PORT, else 25565.
+                  Template is the server's pod. The short form fills in what it leaves out. The game port is the
+                  container port named "minecraft", else the value of SERVER_PORT, else 25565.
                 properties:
                   metadata:
                     description: |-
@@ -4047,19 +4223,40 @@ spec:
                         x-kubernetes-list-map-keys:
                         - name
                         x-kubernetes-list-type: map
-                    required:
-                    - containers
                     type: object
                 type: object
-            required:
-            - template
+              type:
+                description: Type is the image's TYPE, such as VANILLA (the default),
+                  PAPER, FABRIC, FORGE, VELOCITY or BUNGEECORD.
+                maxLength: 32
+                pattern: ^[A-Za-z_]+$
+                type: string
+              version:
+                description: 'Version is the game''s or the proxy''s, in quotes: "1.21.4".
+                  Setting it turns the short form on.'
+                maxLength: 32
+                pattern: ^[A-Za-z0-9][-.A-Za-z0-9]*$
+                type: string
             type: object
+            x-kubernetes-validations:
+            - message: give version, for the short form, or a pod template
+              rule: has(self.version) || has(self.template)
+            - message: type, memory and properties belong to the short form, which
+                needs version
+              rule: has(self.version) || !(has(self.type) || has(self.memory) || has(self.properties))
+            - message: 'set eula: true to accept the Minecraft EULA (https://aka.ms/MinecraftEULA)'
+              rule: '!has(self.version) || has(self.eula) && self.eula || has(self.type)
+                && self.type.upperAscii() in [''VELOCITY'', ''BUNGEECORD'', ''WATERFALL'']'
           status:
             default:
               observedGeneration: -1
             description: MinecraftServerStatus is what the pod and the status pings
               show.
             properties:
+              asleep:
+                description: Asleep is true while the servers are stopped for being
+                  idle. Clearing it and IdleSince wakes them.
+                type: boolean
               conditions:
                 items:
                   description: Condition contains details for one aspect of the current
@@ -4119,6 +4316,27 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              cordoned:
+                description: Cordoned is true while the server's node takes no new
+                  pods. The router then prefers other servers.
+                type: boolean
+              failures:
+                description: Failures counts the pods in a row that ended by themselves.
+                  Each doubles the wait for the next.
+                format: int32
+                type: integer
+              idleSince:
+                description: IdleSince is when a workload that can sleep was last
+                  found ready and empty.
+                format: date-time
+                type: string
+              ingame:
+                description: Ingame is true while a MinecraftServerClaim holds the
+                  server, and IngameTime is since when.
+                type: boolean
+              ingameTime:
+                format: date-time
+                type: string
               maxPlayers:
                 description: MaxPlayers is the limit in force.
                 format: int32
@@ -4133,12 +4351,20 @@ spec:
                   A failed ping leaves it as it is.
                 format: int32
                 type: integer
+              playersUnknown:
+                description: PlayersUnknown is true while a game that has been ready
+                  does not answer, or hides its count.
+                type: boolean
               podIP:
                 description: PodIP and Port are where the game listens.
                 type: string
               port:
                 format: int32
                 type: integer
+              proxyProtocol:
+                description: ProxyProtocol is true if the running game was started
+                  with spec.proxyProtocol.
+                type: boolean
               ready:
                 description: Ready is true while the pod is ready and the server answers
                   status pings.
@@ -4146,6 +4372,10 @@ spec:
               readyTime:
                 description: ReadyTime is when the running game first became ready.
                 format: date-time
+                type: string
+              restored:
+                description: Restored identifies the last spec.restoreFrom that was
+                  carried out.
                 type: string
               run:
                 description: 'Run identifies the game''s process: its pod''s UID and
@@ -4161,6 +4391,10 @@ spec:
         x-kubernetes-validations:
         - message: the name can have at most 63 characters
           rule: self.metadata.name.size() <= 63
+        - message: 'a restore replaces the world: set stopped: true first'
+          rule: '!has(self.spec.restoreFrom) || has(oldSelf.spec.restoreFrom) && self.spec.restoreFrom
+            == oldSelf.spec.restoreFrom || has(self.spec.stopped) && self.spec.stopped
+            || has(oldSelf.spec.stopped) && oldSelf.spec.stopped'
     served: true
     storage: true
     subresources:

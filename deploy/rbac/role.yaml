@@ -15,6 +15,14 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - nodes
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - persistentvolumeclaims
   - pods
   verbs:
   - create
@@ -23,6 +31,13 @@ rules:
   - list
   - patch
   - watch
+- apiGroups:
+  - ""
+  resources:
+  - secrets
+  verbs:
+  - create
+  - get
 - apiGroups:
   - ""
   resources:
@@ -64,31 +79,73 @@ rules:
 - apiGroups:
   - minecraft.skerry.dev
   resources:
+  - minecraftbackups
   - minecraftdeployments
+  - minecraftstatefulsets
+  verbs:
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - minecraft.skerry.dev
+  resources:
+  - minecraftbackups/finalizers
+  - minecraftbackups/status
+  - minecraftdeployments/finalizers
+  - minecraftserverautoscalers/status
+  - minecraftserverclaims/status
+  - minecraftservers/finalizers
+  - minecraftservers/status
+  - minecraftserversets/finalizers
+  - minecraftserversets/status
+  - minecraftstatefulsets/finalizers
+  - minecraftstatefulsets/status
+  verbs:
+  - update
+- apiGroups:
+  - minecraft.skerry.dev
+  resources:
+  - minecraftdeployments/status
+  verbs:
+  - patch
+  - update
+- apiGroups:
+  - minecraft.skerry.dev
+  resources:
+  - minecraftserverautoscalers
+  - minecraftserverclaims
   verbs:
   - list
   - watch
 - apiGroups:
   - minecraft.skerry.dev
   resources:
-  - minecraftdeployments/finalizers
-  - minecraftdeployments/status
-  - minecraftservers/finalizers
-  - minecraftservers/status
-  - minecraftserversets/finalizers
-  - minecraftserversets/status
+  - minecraftservers
   verbs:
-  - update
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
 - apiGroups:
   - minecraft.skerry.dev
   resources:
-  - minecraftservers
   - minecraftserversets
   verbs:
   - create
   - delete
   - list
   - update
+  - watch
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - create
+  - delete
+  - list
   - watch
 - apiGroups:
   - work.open-cluster-management.io
@@ -289,10 +346,19 @@ rules:
   - minecraft.skerry.dev
   resources:
   - minecraftdeployments
+  - minecraftserverclaims
   - minecraftservers
+  - minecraftstatefulsets
   verbs:
   - list
   - watch
+- apiGroups:
+  - minecraft.skerry.dev
+  resources:
+  - minecraftdeployments/status
+  - minecraftservers/status
+  verbs:
+  - patch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

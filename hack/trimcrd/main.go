@@ -1,5 +1,6 @@
 // Command trimcrd removes the descriptions inside embedded pod specs from the CRD files that it is given.
-// They make up most of each file, and would put it past what "kubectl apply" can store.
+// They make up most of each file, and would put it past what "kubectl apply" can store. It also makes their
+// containers optional, as the short form of a server supplies one.
 package main
 
 import (
@@ -44,6 +45,9 @@ func trim(node any, inPodSpec bool) {
 			delete(node, "description")
 		}
 		_, isPodSpec := node["ephemeralContainers"]
+		if required, _ := node["required"].([]any); len(required) == 1 && required[0] == "containers" {
+			delete(node, "required")
+		}
 		for _, value := range node {
 			trim(value, inPodSpec || isPodSpec)
 		}

@@ -26,6 +26,8 @@ const (
 	OwnerAnnotation = "skerry.dev/owner"
 	// DeleteDataAnnotation set to "true" allows pruning an object that holds users' data.
 	DeleteDataAnnotation = "skerry.dev/delete-data"
+	// ScaledByAnnotation names a local autoscaler. While an object has it, its spec.replicas is left as it is.
+	ScaledByAnnotation = "skerry.dev/scaled-by"
 
 	hashAnnotation = "skerry.dev/manifest-hash"
 	// createdAnnotation tells an object that Skerry made from one that it adopted.

@@ -96,7 +96,7 @@ func fingerprint(intent, manager string, obj *unstructured.Unstructured) string 
 			owned = entry.FieldsV1
 		}
 	}
-	// The annotations show a write by another owner under the same manager name.
+	// The annotations show a write by another owner under the same manager name, and an autoscaler that has let go.
 	annotations := obj.GetAnnotations()
-	return names.Hash(32, intent, obj.GetUID(), owned, annotations[OwnerAnnotation], annotations[hashAnnotation])
+	return names.Hash(32, intent, obj.GetUID(), owned, annotations[OwnerAnnotation], annotations[hashAnnotation], annotations[ScaledByAnnotation])
 }

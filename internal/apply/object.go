@@ -56,6 +56,9 @@ func (a *Applier) applyOne(ctx context.Context, ref Ref, m Manifest) (*unstructu
 		if shared, err := a.checkOwner(ctx, ref, live, hash); shared || err != nil {
 			return live, err
 		}
+		if live.GetAnnotations()[ScaledByAnnotation] != "" {
+			m.Ignore = append(slices.Clip(m.Ignore), IgnoreRule{JSONPointers: []string{"/spec/replicas"}})
+		}
 		if err := keepIgnored(ctx, desired, live, m.Ignore, !repair); err != nil {
 			return live, err
 		}
@@ -112,7 +115,7 @@ func normalize(ref Ref, obj *unstructured.Unstructured) (*unstructured.Unstructu
 	for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"} {
 		unstructured.RemoveNestedField(desired.Object, "metadata", field)
 	}
-	for _, annotation := range []string{OwnerAnnotation, hashAnnotation, createdAnnotation} {
+	for _, annotation := range []string{OwnerAnnotation, ScaledByAnnotation, hashAnnotation, createdAnnotation} {
 		unstructured.RemoveNestedField(desired.Object, "metadata", "annotations", annotation)
 	}
 	if ref.isSecret() {

@@ -5,14 +5,11 @@ import (
 	"os"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
-	ctrl "sigs.k8s.io/controller-runtime"
 
-	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	"skerry.dev/skerry/internal/daemon"
-	"skerry.dev/skerry/internal/router"
+	"skerry.dev/skerry/internal/install"
 )
 
 // listenAddress is a port on all addresses, or on SKERRY_LISTEN_HOST where processes share a network.
@@ -39,6 +36,7 @@ func (g *globals) process(process daemon.Process, cmd *cobra.Command) *cobra.Com
 	options := endpointFlags(cmd)
 	cmd.Flags().StringSliceVar(&options.Controllers, "controllers", nil, "run only some of: "+strings.Join(process.Controllers(), ", "))
 	cmd.Flags().BoolVar(&options.LeaderElect, "leader-elect", true, "act only while holding the lease, so that replicas can stand by")
+	options.Image = os.Getenv(install.ImageVariable)
 	cmd.Args = cobra.NoArgs
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		config, err := g.config()
@@ -46,42 +44,6 @@ func (g *globals) process(process daemon.Process, cmd *cobra.Command) *cobra.Com
 			return err
 		}
 		return process.Run(cmd.Context(), config, *options)
-	}
-	return cmd
-}
-
-func (g *globals) router() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "router", Args: cobra.NoArgs,
-		Short: "Route Minecraft connections by host name",
-		Long:  "Route Minecraft connections by host name: to the cluster's Minecraft workloads or, with --route, to fixed addresses and with no cluster.",
-	}
-	options := endpointFlags(cmd)
-	listen := cmd.Flags().String("listen", listenAddress(minecraftv1.DefaultPort), "address that players connect to")
-	routes := cmd.Flags().StringArray("route", nil, "a fixed route, as HOST=ADDRESS; repeat it for more hosts or more servers")
-	drain := cmd.Flags().Duration("drain", 25*time.Second, "how long to wait for players to leave when told to stop")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		table, err := router.ParseRoutes(*routes)
-		if err != nil {
-			return err
-		}
-		listener, err := (&net.ListenConfig{}).Listen(cmd.Context(), "tcp", *listen)
-		if err != nil {
-			return err
-		}
-		defer listener.Close()
-		ctrl.Log.Info("Listening for players", "address", listener.Addr().String())
-		if len(table) > 0 {
-			var fixed router.Router
-			fixed.SetTable(table)
-			fixed.Serve(cmd.Context(), listener, *drain)
-			return nil
-		}
-		config, err := g.config()
-		if err != nil {
-			return err
-		}
-		return daemon.RunRouter(cmd.Context(), config, *options, listener, *drain)
 	}
 	return cmd
 }

@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"skerry.dev/skerry/internal/version"
@@ -45,11 +46,11 @@ func New() *cobra.Command {
 	flags := root.PersistentFlags()
 	flags.StringVar(&g.kubeconfig, "kubeconfig", "", "kubeconfig file; unset, $KUBECONFIG or ~/.kube/config")
 	flags.StringVar(&g.context, "context", "", "kubeconfig context to use")
-	flags.StringVarP(&g.namespace, "namespace", "n", "", "namespace to show workloads of; unset, all")
+	flags.StringVarP(&g.namespace, "namespace", "n", "", "namespace of the workloads; unset, all for status, and else the context's")
 	flags.StringVarP(&g.output, "output", "o", "", "print json or yaml")
 
 	mc := &cobra.Command{Use: "mc", Short: "Work on a Minecraft server"}
-	mc.AddCommand(g.ping())
+	mc.AddCommand(g.ping(), g.rcon(), g.backup(), g.restore(), g.history(), g.rollback(), helper())
 	root.AddCommand(g.install(), g.invite(), g.join(), g.leave(), g.uninstall(), g.status(), mc, g.hub(), g.agent(), g.router())
 	return root
 }
@@ -58,6 +59,8 @@ func New() *cobra.Command {
 func Execute(root *cobra.Command) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
+	// A second signal ends the process at once.
+	context.AfterFunc(ctx, stop)
 	logger := logr.FromSlogHandler(slog.NewTextHandler(os.Stderr, nil))
 	ctrl.SetLogger(logger)
 	klog.SetLogger(logger)
@@ -69,10 +72,24 @@ func Execute(root *cobra.Command) int {
 	return 0
 }
 
-func (g *globals) config() (*rest.Config, error) {
+func (g *globals) loader() clientcmd.ClientConfig {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = g.kubeconfig
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: g.context}).ClientConfig()
+	overrides := &clientcmd.ConfigOverrides{CurrentContext: g.context}
+	overrides.Context.Namespace = g.namespace
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
+}
+
+// named gives obj a name in the namespace that the user means.
+func named[T client.Object](g *globals, obj T, name string) T {
+	namespace, _, _ := g.loader().Namespace() // A bad kubeconfig has been reported by now.
+	obj.SetNamespace(namespace)
+	obj.SetName(name)
+	return obj
+}
+
+func (g *globals) config() (*rest.Config, error) {
+	config, err := g.loader().ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, errors.New("no cluster is configured: give --kubeconfig, or set KUBECONFIG")
 	} else if err != nil {

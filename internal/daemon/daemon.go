@@ -10,6 +10,7 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -52,6 +53,8 @@ type Options struct {
 	// HealthAddress and MetricsAddress turn their endpoint off if they are "0".
 	HealthAddress, MetricsAddress string
 	Clock                         clock.PassiveClock
+	// Image is Skerry's own, for the pods that work on worlds.
+	Image string
 }
 
 type reconciler interface{ SetupWithManager(ctrl.Manager) error }
@@ -63,7 +66,7 @@ func (f setupFunc) SetupWithManager(mgr ctrl.Manager) error { return f(mgr) }
 // Process is "skerry hub" or "skerry agent".
 type Process struct {
 	name        string
-	controllers func(clock.PassiveClock) map[string][]reconciler
+	controllers func(clock clock.PassiveClock, image string) map[string][]reconciler
 	// watched narrows the cache to Skerry's own objects, so memory does not grow with the cluster.
 	watched func() map[client.Object]cache.ByObject
 }
@@ -71,7 +74,7 @@ type Process struct {
 // Hub runs on the hub.
 var Hub = Process{
 	name: "skerry-hub",
-	controllers: func(clock clock.PassiveClock) map[string][]reconciler {
+	controllers: func(clock clock.PassiveClock, _ string) map[string][]reconciler {
 		return map[string][]reconciler{
 			"registration": {
 				&fleet.ConnectionHubReconciler{InstanceType: fleetv1.InstanceTypeCloud},
@@ -92,7 +95,7 @@ var Hub = Process{
 // Agent runs on every cluster.
 var Agent = Process{
 	name: "skerry-agent",
-	controllers: func(clock clock.PassiveClock) map[string][]reconciler {
+	controllers: func(clock clock.PassiveClock, image string) map[string][]reconciler {
 		return map[string][]reconciler{
 			"delivery": {
 				&fleet.ConnectionHubReconciler{InstanceType: fleetv1.InstanceTypePhysical},
@@ -100,16 +103,28 @@ var Agent = Process{
 				setupFunc(func(mgr ctrl.Manager) error { return hublink.SetupSelf(mgr, clock) }),
 			},
 			"minecraft": {
-				&minecraft.MinecraftServerReconciler{Clock: clock}, &minecraft.MinecraftServerSetReconciler{}, &minecraft.MinecraftDeploymentReconciler{},
+				&minecraft.MinecraftServerReconciler{Clock: clock, Image: image}, &minecraft.MinecraftServerSetReconciler{},
+				&minecraft.MinecraftDeploymentReconciler{Clock: clock}, &minecraft.MinecraftStatefulSetReconciler{Clock: clock},
+				&minecraft.MinecraftServerAutoscalerReconciler{Clock: clock}, &minecraft.MinecraftServerClaimReconciler{},
+				&minecraft.MinecraftBackupReconciler{Clock: clock, Image: image},
 			},
 		}
 	},
 	watched: func() map[client.Object]cache.ByObject {
+		ours := labelled(minecraftv1.RoleLabel)
 		return map[client.Object]cache.ByObject{
-			&corev1.Pod{}:    labelled(minecraftv1.ServerLabel),
+			&corev1.Pod{}: ours, &corev1.PersistentVolumeClaim{}: ours, &policyv1.PodDisruptionBudget{}: ours,
+			&corev1.Node{}:   {Transform: onlyCordon},
 			&corev1.Secret{}: {Namespaces: map[string]cache.Config{fleetv1.SystemNamespace: {}}},
 		}
 	},
+}
+
+func onlyCordon(obj any) (any, error) {
+	if node, ok := obj.(*corev1.Node); ok {
+		node.Status, node.ManagedFields, node.Annotations = corev1.NodeStatus{}, nil, nil
+	}
+	return obj, nil
 }
 
 func labelled(key string) cache.ByObject {
@@ -119,11 +134,11 @@ func labelled(key string) cache.ByObject {
 }
 
 // Controllers lists the names that Options.Controllers can hold.
-func (p Process) Controllers() []string { return slices.Sorted(maps.Keys(p.controllers(nil))) }
+func (p Process) Controllers() []string { return slices.Sorted(maps.Keys(p.controllers(nil, ""))) }
 
 // Run runs the process until ctx ends.
 func (p Process) Run(ctx context.Context, cluster *rest.Config, options Options) error {
-	all, chosen, lock := p.controllers(setup.Clock(options.Clock)), p.Controllers(), p.name
+	all, chosen, lock := p.controllers(setup.Clock(options.Clock), options.Image), p.Controllers(), p.name
 	if subset := slices.Compact(slices.Sorted(slices.Values(options.Controllers))); len(subset) > 0 && !slices.Equal(subset, chosen) {
 		// Processes that share the work between them must not wait for each other's lock.
 		chosen, lock = subset, p.name+"-"+strings.Join(subset, "-")

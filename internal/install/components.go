@@ -1,6 +1,8 @@
 package install
 
 import (
+	"time"
+
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -26,6 +28,16 @@ const (
 	nameLabel   = "app.kubernetes.io/name"
 )
 
+// ImageVariable tells the agent its own image.
+const ImageVariable = "SKERRY_IMAGE"
+
+const (
+	// RouterDrain is how long a router that is told to stop waits for its players.
+	RouterDrain = 12 * time.Hour
+	// endpointLag is how long nodes may go on sending new players to a router that is about to stop.
+	endpointLag = 5 * time.Second
+)
+
 func (c component) name() string { return "skerry-" + string(c) }
 
 func (c component) labels() map[string]string {
@@ -47,6 +59,9 @@ func (c component) deployment(image string) *appsv1.Deployment {
 				SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 			},
 		},
+	}
+	if c == router {
+		deployment.Spec.Template.Spec.TerminationGracePeriodSeconds = ptr.To(int64((RouterDrain + time.Minute).Seconds()))
 	}
 	return deployment
 }
@@ -75,6 +90,10 @@ func (c component) container(image string) corev1.Container {
 	}
 	if c == router {
 		container.Ports = append(container.Ports, corev1.ContainerPort{Name: "minecraft", ContainerPort: minecraftv1.DefaultPort})
+		container.Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: int64(endpointLag.Seconds())}}}
+	}
+	if c == agent {
+		container.Env = []corev1.EnvVar{{Name: ImageVariable, Value: image}}
 	}
 	return container
 }

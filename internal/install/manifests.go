@@ -30,7 +30,7 @@ type Settings struct {
 
 func (s Settings) withDefaults() Settings {
 	return Settings{
-		Image:         cmp.Or(s.Image, "localhost/skerry:"+version.Version),
+		Image:         cmp.Or(s.Image, version.Image()),
 		RouterService: cmp.Or(s.RouterService, corev1.ServiceTypeLoadBalancer),
 	}
 }

@@ -16,7 +16,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
-	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	"skerry.dev/skerry/internal/apply"
 	"skerry.dev/skerry/internal/overview"
 	"skerry.dev/skerry/internal/status"
@@ -102,6 +101,9 @@ func (c *Cluster) disconnect(ctx context.Context, root *fleetv1.ConnectionHub, r
 	if len(inventories) > 0 && !removal.KeepWorkloads && !removal.RemoveWorkloads {
 		return fmt.Errorf("%d deliveries from a hub are on this cluster: choose --keep-workloads or --remove-workloads", len(inventories))
 	}
+	if err := c.awaitBackups(ctx); err != nil {
+		return err
+	}
 	// With the controllers stopped, nothing below can be undone or misread by them.
 	if err := c.stop(ctx, hub, agent); err != nil {
 		return err
@@ -169,7 +171,7 @@ func (c *Cluster) removeSkerry(ctx context.Context, deleteData bool) error {
 	if workloads, err := overview.MinecraftWorkloads(ctx, c); err != nil {
 		return err
 	} else if len(workloads) == 0 || deleteData {
-		if err := c.removeServers(ctx); err != nil {
+		if err := c.removeServers(ctx, deleteData); err != nil {
 			return err
 		}
 	}
@@ -187,6 +189,9 @@ func (c *Cluster) removeSkerry(ctx context.Context, deleteData bool) error {
 		}
 		return used
 	}
+	if err := c.stopRouter(ctx); err != nil {
+		return err
+	}
 	// These would outlive the installation in a namespace that the user made.
 	for _, component := range []component{hub, agent} {
 		if err := client.IgnoreNotFound(c.Delete(ctx, &coordinationv1.Lease{ObjectMeta: inSystem(component.name())})); err != nil {
@@ -194,25 +199,6 @@ func (c *Cluster) removeSkerry(ctx context.Context, deleteData bool) error {
 		}
 	}
 	return c.prune(ctx, "Removing Skerry", nil, apply.PruneOptions{DeleteData: true, Orphan: inUse})
-}
-
-// removeServers does the garbage collector's job, which it cannot finish once the CRDs are gone.
-func (c *Cluster) removeServers(ctx context.Context) error {
-	return c.progress.Wait(ctx, "Waiting for the last game servers to stop", func() (status.Verdict, error) {
-		if err := c.deleteAll(ctx, &minecraftv1.MinecraftDeploymentList{}, &minecraftv1.MinecraftServerSetList{}, &minecraftv1.MinecraftServerList{}); err != nil {
-			return done, err
-		}
-		var pods corev1.PodList
-		err := c.List(ctx, &pods, client.HasLabels{minecraftv1.ServerLabel})
-		verdict := done
-		for _, pod := range pods.Items {
-			if server := metav1.GetControllerOf(&pod); server != nil && server.Kind == "MinecraftServer" {
-				verdict = status.False("Stopping", "waiting for the pod %s/%s to go", pod.Namespace, pod.Name)
-				err = errors.Join(err, client.IgnoreNotFound(c.Delete(ctx, &pod)))
-			}
-		}
-		return verdict, err
-	})
 }
 
 // holdsUsersWork errs on the side of yes.
@@ -237,8 +223,12 @@ func (c *Cluster) hasObjects(ctx context.Context, resource schema.GroupResource)
 }
 
 func (c *Cluster) deleteAll(ctx context.Context, lists ...client.ObjectList) error {
+	return c.deleteMatching(ctx, lists)
+}
+
+func (c *Cluster) deleteMatching(ctx context.Context, lists []client.ObjectList, options ...client.ListOption) error {
 	for _, list := range lists {
-		if err := overview.IgnoreAbsent(c.List(ctx, list)); err != nil {
+		if err := overview.IgnoreAbsent(c.List(ctx, list, options...)); err != nil {
 			return err
 		}
 		if err := meta.EachListItem(list, func(item runtime.Object) error {

@@ -3,11 +3,13 @@ package lobby
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"net"
 	"strings"
 	"time"
 
+	"skerry.dev/skerry/internal/mcproto"
 	"skerry.dev/skerry/internal/rcon"
 	"skerry.dev/skerry/internal/relay"
 )
@@ -31,6 +33,13 @@ func (l *Lobby) run(line string, stop func()) string {
 	case "say":
 		l.say("[Rcon] " + argument)
 		return ""
+	case "tellraw":
+		var text mcproto.Chat
+		if _, component, _ := strings.Cut(argument, " "); json.Unmarshal([]byte(component), &text) != nil {
+			return "Invalid chat component"
+		}
+		l.say(string(text))
+		return ""
 	case "kick":
 		name, reason, _ := strings.Cut(argument, " ")
 		for _, p := range l.everyone() {
@@ -44,6 +53,6 @@ func (l *Lobby) run(line string, stop func()) string {
 		stop()
 		return "Stopping the server"
 	default:
-		return "Unknown command. The lobby knows list, say, kick and stop"
+		return "Unknown command. The lobby knows list, say, tellraw, kick and stop"
 	}
 }

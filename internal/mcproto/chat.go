@@ -14,9 +14,12 @@ type Chat string
 // formatting matches the game's legacy colour and style codes.
 var formatting = regexp.MustCompile(`(?s)§.?`)
 
+// Plain returns the text without formatting codes.
+func (c Chat) Plain() string { return formatting.ReplaceAllString(string(c), "") }
+
 // JSON encodes the text as a component. Formatting codes are dropped, so a user's text stays text.
 func (c Chat) JSON() string {
-	encoded, err := json.Marshal(map[string]string{"text": formatting.ReplaceAllString(string(c), "")})
+	encoded, err := json.Marshal(map[string]string{"text": c.Plain()})
 	utilruntime.Must(err)
 	return string(encoded)
 }
@@ -32,7 +35,7 @@ func (c *Chat) UnmarshalJSON(data []byte) error {
 	}
 	var text strings.Builder
 	flatten(&text, component)
-	*c = Chat(formatting.ReplaceAllString(text.String(), ""))
+	*c = Chat(Chat(text.String()).Plain())
 	return nil
 }
 

@@ -4,8 +4,12 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
+	"io"
 	"testing"
 
+	"github.com/Tnze/go-mc/chat"
+	mcnet "github.com/Tnze/go-mc/net"
+	"github.com/Tnze/go-mc/server"
 	"pgregory.net/rapid"
 )
 
@@ -70,7 +74,7 @@ func TestChatStaysText(t *testing.T) {
 }
 
 func TestWithPort(t *testing.T) {
-	for address, want := range map[string]string{"a": "a:25565", " a:1\r\n": "a:1", "::1": "[::1]:25565", "[::1]": "[::1]:25565", "[::1]:2": "[::1]:2", "": "", "a:b": "", "a:70000": ""} {
+	for address, want := range map[string]string{"a": "a:25565", "\t a:1\r\n": "a:1", "::1": "[::1]:25565", "[::1]": "[::1]:25565", "[::1]:2": "[::1]:2", "": "", "a:b": "", "a:70000": ""} {
 		if got, err := WithPort(address); got != want || (err == nil) != (want != "") {
 			t.Errorf("%q gives %q, %v", address, got, err)
 		}
@@ -88,4 +92,57 @@ func FuzzReadHandshake(f *testing.F) {
 			t.Fatalf("%+v became %+v, %v", first, again, err)
 		}
 	})
+}
+
+func FuzzReadStatus(f *testing.F) {
+	f.Add(`{"description": {"text": "a", "extra": ["b"]}, "players": {"max": 1, "online": 2}, "favicon": "x"}`)
+	f.Add(`{"Players": {"max": 1}, "players": null}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		first, err := ReadStatus(reader(Packet{Body: Body{}.Text(text)}.Frame()))
+		if err != nil {
+			return
+		}
+		encoded, err := first.JSON()
+		if err == nil {
+			_, err = ReadStatus(reader(Packet{Body: Body{}.Text(string(encoded))}.Frame()))
+		}
+		if err != nil {
+			t.Fatalf("%s became %s: %v", text, encoded, err)
+		}
+	})
+}
+
+func FuzzReadLegacyPing(f *testing.F) {
+	f.Add([]byte("\xfe\x01\xfa\x00\x01\x00M\x00\x09\x4e\x00\x01\x00a\x00\x00\x63\xdd"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		in := reader(data)
+		if ping, err := ReadLegacyPing(in); ping == nil && err == nil {
+			if rest, _ := io.ReadAll(in); !bytes.Equal(rest, data) {
+				t.Fatalf("%q was no ping, and only %q is left of it", data, rest)
+			}
+		}
+	})
+}
+
+type peerStatus struct {
+	*server.PingInfo
+	*server.PlayerList
+}
+
+func TestPingAgreesWithGoMC(t *testing.T) {
+	listener, err := mcnet.ListenMC("127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	peer := server.Server{ListPingHandler: peerStatus{server.NewPingInfo("1.19.4", 762, chat.Text("blå ").Append(chat.Text("bær")), nil), server.NewPlayerList(17)}}
+	go func() {
+		if conn, err := listener.Accept(); err == nil {
+			peer.AcceptConn(&conn)
+		}
+	}()
+	got, _, err := Pinger{}.Ping(t.Context(), listener.Addr().String())
+	if err != nil || got.Description != "blå bær" || *got.Players != (Players{Max: 17}) || got.Version != (Version{Name: "1.19.4", Protocol: 762}) {
+		t.Fatalf("got %+v, %v", got, err)
+	}
 }

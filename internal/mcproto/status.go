@@ -2,14 +2,18 @@ package mcproto
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"strconv"
 	"time"
+
+	"github.com/pires/go-proxyproto"
 )
 
 const (
@@ -19,8 +23,8 @@ const (
 	maxStatus = 256 << 10
 	// maxPing holds a packet ID and a long.
 	maxPing = 16
-	// anyProtocol is what a pinger sends that speaks no version in particular.
-	anyProtocol = -1
+	// AnyProtocol is what a pinger sends that speaks no version in particular.
+	AnyProtocol = -1
 )
 
 // Status is a server's answer to a list ping.
@@ -29,6 +33,31 @@ type Status struct {
 	// Players is nil if the server hides its counts.
 	Players     *Players `json:"players,omitempty"`
 	Description Chat     `json:"description"`
+
+	// raw is the answer as it came, with its icon, colours and mods.
+	raw string
+}
+
+// JSON encodes the status. One that was read from a server keeps everything but its counts, which are those in Players.
+func (s Status) JSON() ([]byte, error) {
+	var fields, players map[string]json.RawMessage
+	if json.Unmarshal([]byte(s.raw), &fields) != nil || fields == nil {
+		return json.Marshal(s)
+	}
+	if _ = json.Unmarshal(fields["players"], &players); s.Players == nil || players == nil {
+		return []byte(s.raw), nil
+	}
+	players["online"], players["max"] = fmt.Append(nil, s.Players.Online), fmt.Append(nil, s.Players.Max)
+	var err error
+	if fields["players"], err = json.Marshal(players); err != nil {
+		return nil, err
+	}
+	// Escaping HTML could take a long answer past what the game reads.
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	err = encoder.Encode(fields)
+	return bytes.TrimSpace(out.Bytes()), err
 }
 
 // Version is the game version that a server runs.
@@ -43,9 +72,16 @@ type Players struct {
 	Online int32 `json:"online"`
 }
 
-// Ping asks the server at address for its status, as a client that typed host, and times the answer.
-// An empty host means the one in address.
-func Ping(ctx context.Context, address, host string) (Status, time.Duration, error) {
+// Pinger asks for a status as the game's server list does.
+type Pinger struct {
+	// Host is the name that the player typed. Empty means the one in the address.
+	Host string
+	// ProxyProtocol is for a server that takes nothing without a PROXY header.
+	ProxyProtocol bool
+}
+
+// Ping returns the status of the server at address, and the time that it took to answer.
+func (p Pinger) Ping(ctx context.Context, address string) (Status, time.Duration, error) {
 	addressHost, portText, err := net.SplitHostPort(address)
 	if err != nil {
 		return Status{}, 0, err
@@ -62,12 +98,28 @@ func Ping(ctx context.Context, address, host string) (Status, time.Duration, err
 	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now()) })()
 
 	start := time.Now()
-	handshake := Handshake{Protocol: anyProtocol, Address: cmp.Or(host, addressHost), Port: uint16(port), Intent: IntentStatus}
-	if err := Write(conn, handshake.Packet(), Packet{ID: statusPacket}); err != nil {
+	var opening []byte
+	if p.ProxyProtocol {
+		opening = ProxyHeader(conn.LocalAddr(), conn.RemoteAddr())
+	}
+	handshake := Handshake{Protocol: AnyProtocol, Address: cmp.Or(p.Host, addressHost), Port: uint16(port), Intent: IntentStatus}
+	if _, err := conn.Write(slices.Concat(opening, handshake.Packet().Frame(), StatusRequest())); err != nil {
 		return Status{}, 0, err
 	}
 	status, err := ReadStatus(bufio.NewReader(conn))
 	return status, time.Since(start), err
+}
+
+// StatusRequest is what follows the handshake of a list ping.
+func StatusRequest() []byte { return Packet{ID: statusPacket}.Frame() }
+
+// ProxyHeader returns a PROXY header of version 2, in the family of the addresses.
+func ProxyHeader(source, destination net.Addr) []byte {
+	header, err := proxyproto.HeaderProxyFromAddrs(2, source, destination).Format()
+	if err != nil {
+		header, _ = (&proxyproto.Header{Version: 2, Command: proxyproto.LOCAL}).Format() // It has no field that can be wrong.
+	}
+	return header
 }
 
 // ReadStatus reads the answer to a status request.
@@ -76,8 +128,8 @@ func ReadStatus(r *bufio.Reader) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	var status Status
-	if packet.ID != statusPacket || json.Unmarshal([]byte(packet.Fields().Text()), &status) != nil {
+	status := Status{raw: packet.Fields().Text()}
+	if packet.ID != statusPacket || json.Unmarshal([]byte(status.raw), &status) != nil {
 		return Status{}, fmt.Errorf("%w: the answer is no status", ErrMalformed)
 	}
 	return status, nil
@@ -86,7 +138,7 @@ func ReadStatus(r *bufio.Reader) (Status, error) {
 // ServeStatus answers a list ping whose handshake has been read from r. The game shows the
 // entry only after its ping is echoed too.
 func ServeStatus(r *bufio.Reader, w io.Writer, status Status) error {
-	encoded, err := json.Marshal(status)
+	encoded, err := status.JSON()
 	if err != nil {
 		return err
 	}

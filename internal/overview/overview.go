@@ -184,7 +184,8 @@ func federatedWorkload(obj *kubefed.Object) Workload {
 		var remote struct {
 			PlayerCount *int32 `json:"playerCount"`
 		}
-		if cluster.RemoteStatus != nil && json.Unmarshal(cluster.RemoteStatus.Raw, &remote) == nil && remote.PlayerCount != nil {
+		// A claim's players are its fleet's too.
+		if cluster.RemoteStatus != nil && json.Unmarshal(cluster.RemoteStatus.Raw, &remote) == nil && remote.PlayerCount != nil && obj.Kind != "FederatedMinecraftServerClaim" {
 			placed.Players, workload.Players = remote.PlayerCount, ptr.To(ptr.Deref(workload.Players, 0)+*remote.PlayerCount)
 		}
 		workload.Copies = append(workload.Copies, placed)
@@ -197,7 +198,8 @@ func MinecraftWorkloads(ctx context.Context, c client.Reader, options ...client.
 	var deployments minecraftv1.MinecraftDeploymentList
 	var sets minecraftv1.MinecraftServerSetList
 	var servers minecraftv1.MinecraftServerList
-	for _, list := range []client.ObjectList{&deployments, &sets, &servers} {
+	var statefulSets minecraftv1.MinecraftStatefulSetList
+	for _, list := range []client.ObjectList{&deployments, &statefulSets, &sets, &servers} {
 		if err := IgnoreAbsent(c.List(ctx, list, options...)); err != nil {
 			return nil, err
 		}
@@ -209,6 +211,9 @@ func MinecraftWorkloads(ctx context.Context, c client.Reader, options ...client.
 	}
 	for _, deployment := range deployments.Items {
 		add("MinecraftDeployment", &deployment, deployment.Status.PlayerCount)
+	}
+	for _, set := range statefulSets.Items {
+		add("MinecraftStatefulSet", &set, set.Status.PlayerCount)
 	}
 	for _, set := range sets.Items {
 		add("MinecraftServerSet", &set, set.Status.PlayerCount)

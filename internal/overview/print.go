@@ -60,6 +60,8 @@ func (s State) describe() string {
 	switch {
 	case s.Reason == ReasonClockSkew:
 		return "Ready, but " + s.Message
+	case s.Ready && s.Reason == "Asleep":
+		return s.Reason
 	case s.Ready:
 		return "Ready"
 	}

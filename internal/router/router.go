@@ -8,126 +8,179 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/netip"
 	"os"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/singleflight"
 	"golang.org/x/time/rate"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	"skerry.dev/skerry/internal/mcproto"
 	"skerry.dev/skerry/internal/relay"
-	"skerry.dev/skerry/internal/status"
+	"skerry.dev/skerry/internal/setup"
 )
 
 const (
 	handshakeTimeout = 5 * time.Second
-	dialTimeout      = 2 * time.Second
-	maxDials         = 3
-	// maxShownHost bounds how much of a client's text comes back in a message or goes to the log.
-	maxShownHost = 255
+	// legacyPause is the silence that tells an old client's ping from the start of a handshake.
+	legacyPause = 500 * time.Millisecond
+	dialTimeout = 2 * time.Second
+	maxDials    = 3
+	// maxHost bounds how much of a client's text is matched, comes back in a message or goes to the log.
+	maxHost = 255
 )
 
-// VersionName stands in the version of a status in which the router gives its reason for having no server.
-const VersionName = "Skerry router"
-
-// Router routes connections. The zero value has no routes.
-type Router struct {
-	table atomic.Pointer[Table]
-	seats seats
+// Options are a router's settings. The zero value trusts no proxy, limits no rate and holds no player.
+type Options struct {
+	TrustedProxies []netip.Prefix
+	// Rate is the connections a second that one address may open, after a Burst.
+	Rate  float64
+	Burst int
+	// Hold is how long a player waits for a workload to wake. The game gives up after 30 s.
+	Hold time.Duration
+	// Drain is how long players have to leave once the router is told to stop.
+	Drain time.Duration
+	Clock clock.PassiveClock
 }
 
-// refusalLog keeps a port scan from flooding the log.
-var refusalLog = rate.NewLimiter(1, 20)
+// Router routes connections. It has no routes until SetTable.
+type Router struct {
+	Options
+
+	routes  atomic.Pointer[routes]
+	seats   seats
+	rates   rates
+	opening atomic.Int32
+	wakes   singleflight.Group
+}
+
+type routes struct {
+	Table
+	// replaced is closed when there is a newer table.
+	replaced chan struct{}
+}
+
+var (
+	// refusalLog keeps a port scan from flooding the log.
+	refusalLog = rate.NewLimiter(1, 20)
+	readers    = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 512) }}
+)
+
+func (r *Router) now() time.Time { return setup.Clock(r.Clock).Now() }
 
 // SetTable replaces the routes. Players who are connected stay so.
-func (r *Router) SetTable(table Table) { r.table.Store(&table) }
+func (r *Router) SetTable(table Table) {
+	r.seats.update(table, r.now())
+	if old := r.routes.Swap(&routes{Table: table, replaced: make(chan struct{})}); old != nil {
+		close(old.replaced)
+	}
+}
 
-// Serve routes the connections of listener until ctx ends, and then waits up to drain for the players to leave.
-func (r *Router) Serve(ctx context.Context, listener net.Listener, drain time.Duration) {
-	relay.Serve(ctx, listener, drain, func(ctx context.Context, client net.Conn) {
-		if err := r.handle(ctx, client); err != nil && refusalLog.Allow() {
-			log.FromContext(ctx).Info("Refused a connection", "client", client.RemoteAddr().String(), "cause", err.Error())
+func (r *Router) current() *routes {
+	if current := r.routes.Load(); current != nil {
+		return current
+	}
+	return &routes{}
+}
+
+// Serve routes the connections of listener until ctx ends, and then waits for the players to leave.
+func (r *Router) Serve(ctx context.Context, listener net.Listener) {
+	relay.Forward(ctx, listener, r.Drain, func(ctx context.Context, conn net.Conn) (relay.Conn, func()) {
+		defer r.opening.Add(-1)
+		if r.opening.Add(1) > maxOpening {
+			connections.WithLabelValues("", resultOverloaded).Inc()
+			return nil, nil
 		}
+		// One reader serves the whole opening, or bytes that came with the handshake would be lost.
+		v := &visit{Router: r, conn: conn, in: readers.Get().(*bufio.Reader), result: resultInvalid}
+		v.in.Reset(conn)
+		defer readers.Put(v.in)
+		defer v.in.Reset(nil)
+		server, ended, err := v.open(ctx)
+		if errors.Is(err, io.EOF) && v.result == resultInvalid {
+			return nil, nil // A load balancer's health check.
+		}
+		if connections.WithLabelValues(v.route, v.result).Inc(); err != nil && refusalLog.Allow() {
+			log.FromContext(ctx).Info("Refused a connection", "client", v.source.String(), "cause", err.Error())
+		}
+		return server, ended
 	})
 }
 
-func (r *Router) handle(ctx context.Context, client net.Conn) error {
-	if err := client.SetDeadline(time.Now().Add(handshakeTimeout)); err != nil {
-		return err
-	}
-	// One reader serves the whole opening, or bytes that came with the handshake would be lost.
-	in := bufio.NewReaderSize(client, 512)
-	handshake, packet, err := mcproto.ReadHandshake(in)
-	switch {
-	case errors.Is(err, io.EOF):
-		return nil // A load balancer's health check.
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		return fmt.Errorf("no Minecraft handshake within %s", handshakeTimeout)
-	case err != nil:
-		return err
-	}
-	server, release, err := r.connect(ctx, handshake)
-	if err != nil {
-		refuse(client, in, handshake, err.Error())
-		return err
-	}
-	defer release()
-	defer server.Close()
-	early, _ := in.Peek(in.Buffered())
-	if _, err := server.Write(append(packet.Frame(), early...)); err != nil {
-		return err
-	}
-	if err := client.SetDeadline(time.Time{}); err != nil {
-		return err
-	}
-	relay.Join(client, server)
-	return nil
+// visit is a connection until it has a server.
+type visit struct {
+	*Router
+	endpoints
+	conn net.Conn
+	in   *bufio.Reader
+
+	handshake mcproto.Handshake
+	// frame is the handshake as it came, and host the canonical name in it.
+	frame []byte
+	host  string
+	// route and result are for the metrics.
+	route, result string
 }
 
-// connect dials the best server for a client. Its errors are for the player to read.
-func (r *Router) connect(ctx context.Context, handshake mcproto.Handshake) (server net.Conn, release func(), err error) {
-	host := minecraftv1.Hostname(handshake.Host()).Canonical()
-	var table Table
-	if current := r.table.Load(); current != nil {
-		table = *current
+func (v *visit) open(ctx context.Context) (server relay.Conn, ended func(), err error) {
+	deadline := time.Now().Add(handshakeTimeout)
+	_ = v.conn.SetDeadline(deadline) // On a closed connection, the next read fails too.
+	if v.endpoints, err = v.admit(v.conn, v.in); errors.Is(err, errRateLimited) {
+		v.result = resultRateLimited
 	}
-	backends, known := table[host]
-	if host = status.Clip(host, maxShownHost); !known {
-		return nil, nil, fmt.Errorf("unknown host name %q: check the server address", host)
+	var legacy *mcproto.LegacyPing
+	if err == nil {
+		legacy, err = v.readHandshake(deadline)
 	}
-	err = fmt.Errorf("no server for %s is ready: try again in a moment", host)
-	for range min(maxDials, len(backends)) {
-		backend, release, found := r.seats.take(backends, handshake.Intent != mcproto.IntentStatus)
-		if !found {
-			return nil, nil, fmt.Errorf("every server for %s is full", host)
-		}
-		server, dialErr := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", backend.Address)
-		if dialErr == nil {
-			return server, release, nil
-		}
-		release()
-		backends = slices.DeleteFunc(slices.Clone(backends), func(b Backend) bool { return b.Address == backend.Address })
-		err = fmt.Errorf("the servers for %s do not answer: try again in a moment", host)
+	switch {
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return nil, nil, fmt.Errorf("no Minecraft handshake within %s", handshakeTimeout)
+	case err != nil:
+		return nil, nil, err
+	case v.handshake.Intent != mcproto.IntentStatus:
+		return v.join(ctx)
+	}
+	status, err := v.status()
+	// A client that is already gone cannot be told, so these errors are dropped.
+	if _ = v.conn.SetDeadline(time.Now().Add(handshakeTimeout)); legacy != nil {
+		_ = legacy.Answer(v.conn, status)
+	} else {
+		_ = mcproto.ServeStatus(v.in, v.conn, status)
 	}
 	return nil, nil, err
 }
 
-// refuse shows the reason where the player looks: in the server list, or on the disconnect screen.
-// A client that is already gone cannot be told, so errors are dropped.
-func refuse(client net.Conn, in *bufio.Reader, handshake mcproto.Handshake, reason string) {
-	_ = client.SetDeadline(time.Now().Add(handshakeTimeout))
-	if handshake.Intent == mcproto.IntentStatus {
-		_ = mcproto.ServeStatus(in, client, mcproto.Status{
-			Version:     mcproto.Version{Name: VersionName, Protocol: handshake.Protocol},
-			Players:     &mcproto.Players{},
-			Description: mcproto.Chat(reason),
-		})
-		return
+// readHandshake makes one up for a legacy ping.
+func (v *visit) readHandshake(deadline time.Time) (legacy *mcproto.LegacyPing, err error) {
+	if mcproto.MayBeLegacy(v.in) {
+		_ = v.conn.SetReadDeadline(time.Now().Add(legacyPause))
+		if legacy, err = mcproto.ReadLegacyPing(v.in); err != nil {
+			return nil, err
+		}
+		_ = v.conn.SetReadDeadline(deadline)
 	}
-	_ = mcproto.RefuseLogin(client, reason)
-	// Closing with the login packet unread would reset the connection, and could discard the message.
-	_, _ = mcproto.Read(in, mcproto.MaxHandshake)
+	var packet mcproto.Packet
+	if legacy != nil {
+		v.handshake = mcproto.Handshake{Protocol: mcproto.AnyProtocol, Address: legacy.Host, Port: minecraftv1.DefaultPort, Intent: mcproto.IntentStatus}
+		packet = v.handshake.Packet()
+	} else if v.handshake, packet, err = mcproto.ReadHandshake(v.in); err != nil {
+		return nil, err
+	}
+	v.frame, v.host = packet.Frame(), minecraftv1.Hostname(v.handshake.Host()).Canonical()
+	return legacy, nil
+}
+
+// dial sends a server the handshake, and what follows it.
+func (v *visit) dial(backend Backend, following ...[]byte) (relay.Conn, error) {
+	var header []byte
+	if backend.ProxyProtocol {
+		header = mcproto.ProxyHeader(v.source, v.destination)
+	}
+	return relay.Send(backend.Address, slices.Concat(append([][]byte{header, v.frame}, following...)...), dialTimeout)
 }

@@ -2,45 +2,95 @@ package router
 
 import (
 	"bufio"
+	"bytes"
+	"context"
 	"errors"
+	"fmt"
 	"io"
+	"math/rand/v2"
 	"net"
+	"net/netip"
 	"os"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"pgregory.net/rapid"
+	"github.com/pires/go-proxyproto"
+	"golang.org/x/text/encoding/unicode"
+	clocktesting "k8s.io/utils/clock/testing"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	"skerry.dev/skerry/internal/lobby"
 	"skerry.dev/skerry/internal/mcproto"
+	"skerry.dev/skerry/internal/relay"
 )
 
 func listen(t *testing.T) net.Listener {
 	t.Helper()
-	listener, err := (&net.ListenConfig{}).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	listener, err := relay.Listen(t.Context(), "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
 	return listener
 }
 
-func serve(t *testing.T, routes ...string) string {
+func start(t *testing.T, options Options, table Table) (*Router, string) {
 	t.Helper()
-	table, err := ParseRoutes(routes)
+	r, listener := &Router{Options: options}, listen(t)
+	r.SetTable(table)
+	go r.Serve(t.Context(), listener)
+	return r, listener.Addr().String()
+}
+
+func fixed(t *testing.T, proxyProtocol bool, routes ...string) Table {
+	t.Helper()
+	table, err := ParseRoutes(routes, proxyProtocol)
 	if err != nil {
 		t.Fatal(err)
 	}
-	var r Router
-	r.SetTable(table)
+	return table
+}
+
+func serve(t *testing.T, routes ...string) string {
+	t.Helper()
+	_, address := start(t, Options{}, fixed(t, false, routes...))
+	return address
+}
+
+// game runs a lobby, and returns its address.
+func game(t *testing.T, motd string, slots int32) string {
 	listener := listen(t)
-	go r.Serve(t.Context(), listener, 0)
+	go (&lobby.Lobby{MOTD: motd, MaxPlayers: slots}).Serve(t.Context(), listener)
 	return listener.Addr().String()
+}
+
+func ping(t *testing.T, address, host string) mcproto.Status {
+	t.Helper()
+	status, _, err := mcproto.Pinger{Host: host}.Ping(t.Context(), address)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return status
+}
+
+func login(host, name string) []byte {
+	handshake := mcproto.Handshake{Protocol: 340, Address: host, Intent: mcproto.IntentLogin}
+	return append(handshake.Packet().Frame(), mcproto.Packet{Body: mcproto.Body{}.Text(name)}.Frame()...)
+}
+
+// refusal returns the reason that a player is given, which is empty if they are let in.
+func refusal(t *testing.T, conn net.Conn) string {
+	t.Helper()
+	packet, err := mcproto.Read(bufio.NewReader(conn), 1<<16)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if packet.ID != 0 {
+		return ""
+	}
+	return packet.Fields().Text()
 }
 
 func send(t *testing.T, address string, data []byte) net.Conn {
@@ -73,13 +123,12 @@ func TestTheServerGetsTheClientsOwnBytes(t *testing.T) {
 }
 
 func TestADeadServerIsPassedOver(t *testing.T) {
-	dead, live := listen(t), listen(t)
+	dead := listen(t)
 	dead.Close()
-	go (&lobby.Lobby{MOTD: "alive", MaxPlayers: 1}).Serve(t.Context(), live)
-	address := serve(t, "a="+dead.Addr().String(), "a="+live.Addr().String(), "b="+dead.Addr().String())
+	address := serve(t, "a="+dead.Addr().String(), "a="+game(t, "alive", 1), "b="+dead.Addr().String())
 	for host, want := range map[string]string{"a": "alive", "b": "do not answer", "c": `unknown host name "c"`} {
-		if status, _, err := mcproto.Ping(t.Context(), address, host); err != nil || !strings.Contains(string(status.Description), want) {
-			t.Errorf("%s gives %+v, %v", host, status, err)
+		if status := ping(t, address, host); !strings.Contains(string(status.Description), want) {
+			t.Errorf("%s gives %+v", host, status)
 		}
 	}
 }
@@ -104,60 +153,198 @@ func TestJunkAndSilenceAreHungUpOn(t *testing.T) {
 }
 
 func TestBadRoutes(t *testing.T) {
-	for _, route := range []string{"", "host", "=a:1", "host=", "host=a:port"} {
-		if _, err := ParseRoutes([]string{route}); err == nil {
+	for _, route := range []string{"", "host", "=a:1", "host=", "host=a:port", "a.*=b", "*a=b"} {
+		if _, err := ParseRoutes([]string{route}, false); err == nil {
 			t.Errorf("%q was accepted", route)
 		}
 	}
 }
 
-func TestABurstFillsEverySeatAndNoMore(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		var backends []Backend
-		free := map[string]int32{}
-		for i, limit := range rapid.SliceOfN(rapid.Int32Range(1, 6), 1, 5).Draw(t, "limits") {
-			backends = append(backends, Backend{Address: strconv.Itoa(i), MaxPlayers: limit, Outdated: rapid.Bool().Draw(t, "outdated")})
-			free[strconv.Itoa(i)] = limit
-		}
-		var s seats
-		var releases []func()
-		for outdatedUsed := false; ; {
-			backend, release, found := s.take(backends, true)
-			if !found {
-				break
-			}
-			if outdatedUsed && !backend.Outdated {
-				t.Fatal("an old revision was used while the newest had room")
-			}
-			free[backend.Address]--
-			outdatedUsed, releases = backend.Outdated, append(releases, release)
-		}
-		for address, left := range free {
-			if left != 0 {
-				t.Fatalf("%s has %d seats left", address, left)
-			}
-		}
-		for _, release := range releases {
-			release()
-		}
-		if len(s.taken) > 0 {
-			t.Fatalf("seats leaked: %v", s.taken)
-		}
-	})
-}
-
-func TestAHostNameStaysWithTheOldestWorkload(t *testing.T) {
-	server := func(namespace, ip string, created int64, ready bool, hosts ...minecraftv1.Hostname) minecraftv1.MinecraftServer {
-		return minecraftv1.MinecraftServer{
-			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, UID: types.UID(ip), CreationTimestamp: metav1.Unix(created, 0)},
-			Spec:       minecraftv1.MinecraftServerSpec{Hostnames: hosts},
-			Status:     minecraftv1.MinecraftServerStatus{Ready: ready, PodIP: ip, Port: 1},
+func TestTheMostExactNameWins(t *testing.T) {
+	table := fixed(t, false, "a.b.example=exact", "*.B.example.=near", "*.example=far", "*=default")
+	for host, want := range map[string]string{
+		"a.b.example": "exact", "x.b.example": "near", "y.x.b.example": "near", "b.example": "far", "example": "default", "": "default",
+		"xb.example": "far", strings.Repeat(".", 8000) + "example": "far",
+	} {
+		if got := table.lookup(host).Backends[0].Address; got != want+":25565" {
+			t.Errorf("%.20q goes to %s", host, got)
 		}
 	}
-	got := tableFor(nil, []minecraftv1.MinecraftServer{
-		server("thief", "10.0.0.2", 2, true, "A.", "b", "c"), server("owner", "10.0.0.1", 1, true, "a"), server("owner", "10.0.0.3", 1, false, "b"),
+}
+
+func TestAListPingHasTheCountsOfAllAndTheRestOfOne(t *testing.T) {
+	const answer = `{"description":{"color":"gold","text":"<hi>"},"favicon":"data:x","players":{"max":%d,"online":%d,"sample":[{"name":"a"}]}}`
+	decorated := listen(t)
+	go relay.Serve(t.Context(), decorated, 0, func(_ context.Context, conn net.Conn) {
+		in := bufio.NewReader(conn)
+		_, _, _ = mcproto.ReadHandshake(in)
+		_, _ = mcproto.Read(in, 1)
+		_ = mcproto.Write(conn, mcproto.Packet{Body: mcproto.Body{}.Text(fmt.Sprintf(answer, 10, 3))})
 	})
-	if diff := cmp.Diff(Table{"a": {{Address: "10.0.0.1:1"}}, "b": nil, "c": {{Address: "10.0.0.2:1"}}}, got); diff != "" {
+	table := fixed(t, false, "asked="+decorated.Addr().String(), "asked="+game(t, "", 5))
+	table["counted"] = &Route{Backends: []Backend{{Address: decorated.Addr().String(), Players: 2}}, Players: &mcproto.Players{Online: 9, Max: 40}}
+	_, address := start(t, Options{}, table)
+	for host, want := range map[string]string{"asked": fmt.Sprintf(answer, 15, 3), "counted": fmt.Sprintf(answer, 40, 10)} {
+		conn := send(t, address, append(mcproto.Handshake{Address: host, Intent: mcproto.IntentStatus}.Packet().Frame(), mcproto.Packet{}.Frame()...))
+		if got := refusal(t, conn); got != want {
+			t.Errorf("%s gives %s", host, got)
+		}
+	}
+}
+
+func TestLegacyPings(t *testing.T) {
+	utf16be := func(text string) string {
+		encoded, _ := unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewEncoder().String(text)
+		return string([]byte{0, byte(len(encoded) / 2)}) + encoded
+	}
+	address := serve(t, "*="+game(t, "any", 5), "old="+game(t, "named", 7))
+	for request, want := range map[string]string{
+		"\xfe": "any§0§5", "\xfe\x01": "§1\x00127\x001.12.2\x00any\x000\x005",
+		"\xfe\x01\xfa" + utf16be("MC|PingHost") + "\x00\x0d\x4e" + utf16be("OLD") + "\x00\x00\x63\xdd": "§1\x00127\x001.12.2\x00named\x000\x007",
+	} {
+		if got, err := io.ReadAll(send(t, address, []byte(request))); string(got) != "\xff"+utf16be(want) {
+			t.Errorf("%q gives %q, %v", request, got, err)
+		}
+	}
+	// A handshake of 254 bytes begins as a legacy ping does.
+	opening := login(strings.Repeat("a", 246), "alex")
+	if !strings.HasPrefix(string(opening), "\xfe\x01") || refusal(t, send(t, address, opening)) != "" {
+		t.Errorf("a login that begins with %x was refused", opening[:3])
+	}
+}
+
+func TestAPROXYHeaderIsBelievedOnlyFromATrustedPeerAndKeepsItsFamily(t *testing.T) {
+	backend := listen(t)
+	table := fixed(t, true, "a="+backend.Addr().String())
+	_, trusting := start(t, Options{TrustedProxies: []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}}, table)
+	_, wary := start(t, Options{TrustedProxies: []netip.Prefix{netip.MustParsePrefix("10.0.0.0/8")}}, table)
+	v6 := net.TCPAddrFromAddrPort(netip.MustParseAddrPort("[2001:db8::7]:7"))
+	const v1 = "PROXY TCP4 203.0.113.7 203.0.113.1 7 25565\r\n"
+	for _, test := range []struct{ router, header, want string }{
+		{trusting, v1, "203.0.113.7:7"}, {trusting, string(mcproto.ProxyHeader(v6, v6)), v6.String()}, {wary, "", "127.0.0.1:"},
+	} {
+		send(t, test.router, append([]byte(test.header), login("a", "alex")...))
+		conn, err := backend.Accept()
+		if err != nil {
+			t.Fatal(err)
+		}
+		in := bufio.NewReader(conn)
+		header, err := proxyproto.Read(in)
+		if handshake, _, _ := mcproto.ReadHandshake(in); err != nil || !strings.HasPrefix(header.SourceAddr.String(), test.want) || handshake.Address != "a" {
+			t.Errorf("want %s, got %+v, %+v, %v", test.want, header, handshake, err)
+		}
+	}
+	padded := append(login("a", "alex"), make([]byte, 100)...)
+	for _, conn := range []net.Conn{send(t, wary, append([]byte(v1), padded...)), send(t, trusting, padded), send(t, trusting, []byte("PROXY "))} {
+		if answer, err := io.ReadAll(conn); len(answer) > 0 || errors.Is(err, os.ErrDeadlineExceeded) {
+			t.Errorf("got %q, %v", answer, err)
+		}
+	}
+}
+
+func TestEachAddressHasARateOfItsOwn(t *testing.T) {
+	clock := clocktesting.NewFakePassiveClock(time.Now())
+	options := Options{Rate: 1, Burst: 2, Clock: clock, TrustedProxies: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}}
+	_, address := start(t, options, nil)
+	answered := func(sources ...string) (all []bool) {
+		for _, source := range sources {
+			from := net.TCPAddrFromAddrPort(netip.AddrPortFrom(netip.MustParseAddr(source), 1))
+			answer, _ := io.ReadAll(send(t, address, append(mcproto.ProxyHeader(from, from), login("a", "alex")...)))
+			all = append(all, len(answer) > 0)
+		}
+		return all
+	}
+	got := answered("203.0.113.1", "203.0.113.1", "203.0.113.1", "203.0.113.2", "2001:db8::1", "2001:db8::2", "2001:db8::3", "2001:db8:1::1")
+	clock.SetTime(clock.Now().Add(time.Second))
+	got = append(got, answered("203.0.113.1", "203.0.113.1")...)
+	if diff := cmp.Diff([]bool{true, true, false, true, true, true, false, true, true, false}, got); diff != "" {
 		t.Fatal(diff)
+	}
+}
+
+func TestOnlyALoginWakesAndItIsHeld(t *testing.T) {
+	woken := make(chan struct{}, 100)
+	sleep := &minecraftv1.Sleep{MOTD: "zzz", StartingMessage: "soon"}
+	table := Table{"a": {Sleep: sleep, Wake: func(context.Context) error {
+		woken <- struct{}{}
+		return nil
+	}}}
+	r, address := start(t, Options{Hold: time.Minute}, table)
+	scanner := send(t, address, mcproto.Handshake{Address: "a", Intent: mcproto.IntentLogin}.Packet().Frame())
+	_ = scanner.(*net.TCPConn).CloseWrite()
+	if status, refused := ping(t, address, "a"), refusal(t, scanner); status.Description != "zzz" || refused == "" || len(woken) > 0 {
+		t.Fatalf("got %+v and %q, and %d wakes", status, refused, len(woken))
+	}
+	held := send(t, address, login("a", "alex"))
+	<-woken
+	r.SetTable(Table{"a": {Sleep: sleep, Starting: true}})
+	r.SetTable(Table{"a": {Sleep: sleep, Backends: []Backend{{Address: game(t, "", 1)}}}})
+	if refused := refusal(t, held); refused != "" {
+		t.Fatal(refused)
+	}
+	_, impatient := start(t, Options{Hold: time.Millisecond}, table)
+	if refused := refusal(t, send(t, impatient, login("a", "alex"))); refused != `{"text":"soon"}` {
+		t.Fatal(refused)
+	}
+	<-woken
+}
+
+func TestMetricsHoldNoClientsText(t *testing.T) {
+	address := serve(t, "*.metrics="+game(t, "", 1))
+	refusal(t, send(t, address, login("stranger.metrics", "alex")))
+	ping(t, address, "stranger")
+	families, err := metrics.Registry.Gather()
+	if text := fmt.Sprint(families); err != nil || strings.Contains(text, "stranger") || !strings.Contains(text, "*.metrics") {
+		t.Fatalf("got %s, %v", text, err)
+	}
+}
+
+func TestStoppingWaitsForPlayersWhoseBytesStayIntact(t *testing.T) {
+	echo, listener := listen(t), listen(t)
+	go relay.Serve(t.Context(), echo, 0, func(_ context.Context, conn net.Conn) { _, _ = io.Copy(conn, conn) })
+	r := &Router{Options: Options{Drain: time.Hour}}
+	r.SetTable(fixed(t, false, "a="+echo.Addr().String()))
+	ctx, stop := context.WithCancel(t.Context())
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		r.Serve(ctx, listener)
+	}()
+	opening := login("a", "alex")
+	conn := send(t, listener.Addr().String(), opening)
+	if _, err := io.ReadFull(conn, opening); err != nil {
+		t.Fatal(err)
+	}
+	stop()
+	sent := make([]byte, 16<<20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(sent)
+	go func() {
+		_, _ = conn.Write(sent)
+		_ = conn.(*net.TCPConn).CloseWrite()
+	}()
+	if got, err := io.ReadAll(conn); err != nil || !bytes.Equal(got, sent) {
+		t.Fatalf("got %d bytes, %v", len(got), err)
+	}
+	<-stopped
+}
+
+func TestTheEndOfTheDrainEndsAPlayerWhoseServerIsStuck(t *testing.T) {
+	stuck, listener := listen(t), listen(t)
+	r := &Router{}
+	r.SetTable(fixed(t, false, "a=localhost:"+fmt.Sprint(stuck.Addr().(*net.TCPAddr).Port)))
+	ctx, stop := context.WithCancel(t.Context())
+	conn := send(t, listener.Addr().String(), login("a", "alex"))
+	go func() {
+		defer stop()
+		// Every buffer on the way is full once a write takes this long.
+		for block := make([]byte, 1<<20); conn.SetWriteDeadline(time.Now().Add(200*time.Millisecond)) == nil; {
+			if _, err := conn.Write(block); err != nil {
+				return
+			}
+		}
+	}()
+	r.Serve(ctx, listener)
+	if _, err := io.ReadAll(conn); errors.Is(err, os.ErrDeadlineExceeded) || stuck.Close() != nil {
+		t.Fatalf("got %v", err)
 	}
 }

@@ -2,6 +2,7 @@ package status
 
 import (
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -15,6 +16,10 @@ func PodTrouble(pod *corev1.Pod) (Verdict, bool) {
 	}
 	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		if waiting := c.State.Waiting; waiting != nil && waiting.Message != "" {
+			// Only Skerry's own containers are known to keep secrets out of their last words.
+			if last := c.LastTerminationState.Terminated; last != nil && last.Message != "" && c.Name == "skerry-configure" {
+				return False("ConfigurationFailed", "%s", strings.TrimSpace(last.Message)), true
+			}
 			return False("ContainerWaiting", "the container %s waits: %s: %s", c.Name, waiting.Reason, waiting.Message), true
 		}
 	}

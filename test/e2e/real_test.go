@@ -28,8 +28,11 @@ func (p platform) edges() []*Cluster { return []*Cluster{p.edge1, p.edge2} }
 
 // stories run at the same time, each in a namespace of its own, which it deletes.
 var stories = map[string]func(*testing.T, platform){
-	"the nodes are real":    theNodesAreReal,
-	"the main job, and NAT": theMainJob,
+	"the nodes are real":         theNodesAreReal,
+	"a rollout and a scale-down": aRolloutAndAScaleDownDropNoBot,
+	"autoscaling and sleep":      botsScaleAFleetUpAndDownAndWakeIt,
+	"a block survives":           aBlockSurvives,
+	"a killed backup":            savingComesBackAfterABackupIsKilled,
 }
 
 func TestOnRealNodes(t *testing.T) {
@@ -44,7 +47,8 @@ func TestOnRealNodes(t *testing.T) {
 	}
 	install(t, p)
 
-	if !t.Run("stories", func(t *testing.T) {
+	// It cuts a link, which the others need.
+	if !t.Run("the main job", func(t *testing.T) { theMainJob(t, platformOf(t, lab)) }) || !t.Run("stories", func(t *testing.T) {
 		for name, story := range stories {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()

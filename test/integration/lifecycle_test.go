@@ -2,6 +2,7 @@ package integration
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -141,7 +142,13 @@ func TestOutages(t *testing.T) {
 		hub.Merge(Named[fleetv1.PhysicalInstance](edge), `{"spec": {"leaseDurationSeconds": 4}}`)
 	}
 	player := Join(t, edge1.Router, "localhost", "alex")
-	awaitCounts(edge1, fleet, 2, 2, 1)
+	edge1.AwaitCounts(fleet, 2, 2, 1)
+
+	t.Log("the servers on a cordoned node say so")
+	for _, cordoned := range []bool{true, false} {
+		edge2.Merge(Named[corev1.Node]("edge-2"), `{"spec": {"unschedulable": %t}}`, cordoned)
+		Eventually(t, func() error { return Equal(edge2.Servers("games")[0].Status.Cordoned, cordoned) })
+	}
 
 	t.Log("without the hub, an edge serves and replaces dead servers, also after its agent restarts")
 	lab.Run(t, "stop", "hub")
@@ -156,8 +163,9 @@ func TestOutages(t *testing.T) {
 		pod, run := Named[corev1.Pod]("games/"+server.Name), server.Status.Run
 		Must(t, edge1.Read(pod))
 		lose(server, pod)
-		edge1.Await(server, func() error {
-			return errors.Join(Equal(server.Status.Run == run, false), Equal(server.Status.Ready, true))
+		Eventually(t, func() error {
+			others := slices.DeleteFunc(edge1.Servers("games"), func(s minecraftv1.MinecraftServer) bool { return s.Status.Run == run || !s.Status.Ready })
+			return Equal(len(others), 2)
 		})
 	}
 	loseEmptyServer(func(_ *minecraftv1.MinecraftServer, pod *corev1.Pod) { signalGame(t, pod, syscall.SIGKILL) })

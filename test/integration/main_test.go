@@ -10,9 +10,6 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/go-logr/logr"
-	ctrl "sigs.k8s.io/controller-runtime"
-
 	"skerry.dev/skerry/internal/names"
 	. "skerry.dev/skerry/test/internal/labtest"
 )
@@ -30,7 +27,6 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	ctrl.SetLogger(logr.Discard())
 	code := m.Run()
 	if sharedLab != nil {
 		if code != 0 {
@@ -53,6 +49,12 @@ type joined struct {
 func shared(t *testing.T) joined {
 	t.Helper()
 	t.Parallel()
+	return sharedAlone(t)
+}
+
+// sharedAlone is for a test that runs before the parallel ones.
+func sharedAlone(t *testing.T) joined {
+	t.Helper()
 	Must(t, startShared())
 	return joined{
 		hub: sharedLab.Cluster(t, "hub"), edge1: sharedLab.Cluster(t, "edge-1"), edge2: sharedLab.Cluster(t, "edge-2"),
@@ -85,7 +87,7 @@ spec:
 
 // fleetSpec is a MinecraftDeployment's spec, as one line of YAML.
 func fleetSpec(host, image, motd string, replicas, maxPlayers int) string {
-	return fmt.Sprintf(`{replicas: %d, hostnames: [%q], template: {spec: {maxPlayers: %d, template: {spec: {containers: [{name: game, image: %q, env: [{name: MOTD, value: %q}]}]}}}}}`,
+	return fmt.Sprintf(`{replicas: %d, hostnames: [%q], template: {spec: {drainSettle: 3s, maxPlayers: %d, template: {spec: {containers: [{name: game, image: %q, env: [{name: MOTD, value: %q}]}]}}}}}`,
 		replicas, host, maxPlayers, image, motd)
 }
 

@@ -5,13 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
+	"reflect"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
@@ -19,23 +25,27 @@ import (
 	. "skerry.dev/skerry/test/internal/labtest"
 )
 
-func putFleet(c *Cluster, namespace, spec string) *minecraftv1.MinecraftDeployment {
+const (
+	minecraftObject = `{apiVersion: minecraft.skerry.dev/v1alpha1, kind: Minecraft%s, metadata: {name: %q, namespace: %s}, spec: %s}`
+	lobbyPod        = `drainSettle: 3s, template: {spec: {containers: [{name: game, image: skerry-lobby}]}}`
+)
+
+// put applies one of the Minecraft kinds.
+func put[T any, P interface {
+	*T
+	client.Object
+}](c *Cluster, namespace, name, spec string, args ...any) P {
 	makeNamespace(c, namespace)
-	c.ApplyYAML(`{apiVersion: minecraft.skerry.dev/v1alpha1, kind: MinecraftDeployment, metadata: {name: lobby, namespace: %s}, spec: %s}`, namespace, spec)
-	return Named[minecraftv1.MinecraftDeployment](namespace + "/lobby")
+	c.ApplyYAML(minecraftObject, strings.TrimPrefix(reflect.TypeFor[T]().Name(), "Minecraft"), name, namespace, fmt.Sprintf(spec, args...))
+	return Named[T, P](namespace + "/" + name)
+}
+
+func putFleet(c *Cluster, namespace, spec string) *minecraftv1.MinecraftDeployment {
+	return put[minecraftv1.MinecraftDeployment](c, namespace, "lobby", "%s", spec)
 }
 
 func putServer(c *Cluster, namespace, name, spec string) *minecraftv1.MinecraftServer {
-	makeNamespace(c, namespace)
-	c.ApplyYAML(`{apiVersion: minecraft.skerry.dev/v1alpha1, kind: MinecraftServer, metadata: {name: %s, namespace: %s}, spec: %s}`, name, namespace, spec)
-	return Named[minecraftv1.MinecraftServer](namespace + "/" + name)
-}
-
-func awaitCounts(c *Cluster, fleet *minecraftv1.MinecraftDeployment, servers, ready, players int32) {
-	c.Await(fleet, func() error {
-		s := fleet.Status
-		return Equal([]int32{s.Replicas, s.Ready, s.PlayerCount}, []int32{servers, ready, players})
-	})
+	return put[minecraftv1.MinecraftServer](c, namespace, name, "%s", spec)
 }
 
 // signalGame signals the process that the lab runs for a pod.
@@ -66,13 +76,16 @@ func TestPlayersJoinAFederatedFleetAndTheHubCountsThem(t *testing.T) {
 			Must(t, json.Unmarshal([]byte(f.hub.Skerry("status", "-n", f.ns, "-o", "json")), &o))
 			got := map[string]int32{"all": o.Players}
 			for _, cluster := range o.Clusters {
-				got[cluster.Name] = cluster.Players
+				// Other tests invite edges that never join.
+				if cluster.KubernetesVersion != "" {
+					got[cluster.Name] = cluster.Players
+				}
 			}
 			return Equal(got, want)
 		}
 	}
 	Eventually(t, players(map[string]int32{"all": 3, "hub": 0, "edge-1": 2, "edge-2": 1}))
-	Must(t, Contains(f.hub.Skerry("mc", "ping", f.edge1.Router, "--hostname", host), "hello", "1.12.2", "1/1"))
+	Must(t, Contains(f.hub.Skerry("mc", "ping", f.edge1.Router, "--hostname", host), "hello", "1.12.2", "2/2"))
 	last.Leave()
 	Eventually(t, players(map[string]int32{"all": 2, "hub": 0, "edge-1": 2, "edge-2": 0}))
 }
@@ -102,29 +115,40 @@ func TestTheRouterSaysWhyItRefuses(t *testing.T) {
 func TestScalingDownAndUpdatingDropNoPlayer(t *testing.T) {
 	f := shared(t)
 	fleet := putFleet(f.edge1, f.ns, fleetSpec(f.ns, "skerry-lobby", "first", 3, 5))
-	awaitCounts(f.edge1, fleet, 3, 3, 0)
+	f.edge1.AwaitCounts(fleet, 3, 3, 0)
 	player := Join(t, f.edge1.Router, f.ns, "alex")
-	awaitCounts(f.edge1, fleet, 3, 3, 1)
+	f.edge1.AwaitCounts(fleet, 3, 3, 1)
 
 	scale := &autoscalingv1.Scale{Spec: autoscalingv1.ScaleSpec{Replicas: 1}}
 	Must(t, f.edge1.SubResource("scale").Update(t.Context(), fleet, client.WithSubResourceBody(scale)))
-	awaitCounts(f.edge1, fleet, 1, 1, 1)
+	f.edge1.AwaitCounts(fleet, 1, 1, 1)
 
 	// A revision that never starts takes nothing down, and goes once it is corrected.
 	putFleet(f.edge1, f.ns, fleetSpec(f.ns, "no-such-image", "broken", 1, 5))
 	f.edge1.AwaitReady(fleet, false, "no-such-image")
-	awaitCounts(f.edge1, fleet, 2, 1, 1)
+	f.edge1.AwaitCounts(fleet, 2, 1, 1)
 	putFleet(f.edge1, f.ns, fleetSpec(f.ns, "skerry-lobby", "second", 1, 5))
 	f.edge1.AwaitReady(fleet, true)
-	awaitCounts(f.edge1, fleet, 2, 1, 1)
+	f.edge1.AwaitCounts(fleet, 2, 1, 1)
 	Must(t, Equal(Join(t, f.edge1.Router, f.ns, "steve").Greeting, "second"))
 	Must(t, player.Connected())
 
 	player.Leave()
-	awaitCounts(f.edge1, fleet, 1, 1, 1)
+	f.edge1.AwaitCounts(fleet, 1, 1, 1)
+
+	t.Log("a rollback passes over the revision that never worked, and waits while the deployment is paused")
+	Must(t, Equal(len(strings.Split(strings.TrimSpace(f.edge1.Skerry("mc", "history", "lobby", "-n", f.ns)), "\n")), 4))
+	f.edge1.Refuses("no such revision", "mc", "rollback", "lobby", "-n", f.ns, "--to", "9")
+	f.edge1.Merge(fleet, `{"spec": {"paused": true, "replicas": 2}}`)
+	f.edge1.Skerry("mc", "rollback", "lobby", "-n", f.ns)
+	f.edge1.AwaitReady(fleet, true, "Paused")
+	Must(t, errors.Join(Equal(fleet.Status.Revision, 3), Equal(Join(t, f.edge1.Router, f.ns, "kai").Greeting, "second")))
+	f.edge1.Merge(fleet, `{"spec": {"paused": false, "revisionHistoryLimit": 0}}`)
+	f.edge1.AwaitReady(fleet, true, "ServersReady")
+	Must(t, errors.Join(Equal(fleet.Status.Revision, 4), Equal(Join(t, f.edge1.Router, f.ns, "noor").Greeting, "first")))
 	Eventually(t, func() error {
 		var sets minecraftv1.MinecraftServerSetList
-		return errors.Join(f.edge1.List(t.Context(), &sets, client.InNamespace(f.ns)), Equal(len(sets.Items), 1))
+		return errors.Join(f.edge1.List(t.Context(), &sets, client.InNamespace(f.ns)), Equal(len(sets.Items), 2))
 	})
 	f.edge1.Remove(fleet)
 	Eventually(t, func() error { return Equal(len(f.edge1.Pods(f.ns, nil)), 0) })
@@ -146,7 +170,7 @@ func TestALoneServer(t *testing.T) {
 	signalGame(t, pod, syscall.SIGSTOP)
 	putServer(f.edge2, f.ns, "solo", spec("second"))
 	f.edge2.AwaitReady(server, false, "NotAnswering")
-	Must(t, errors.Join(Equal(server.Status.PlayerCount, 1), Condition(server.Status.Conditions, minecraftv1.ConditionDraining, false, "RestartWhenEmpty")))
+	Must(t, errors.Join(Equal(server.Status.PlayerCount, 1), Equal(server.Status.PlayersUnknown, true), Condition(server.Status.Conditions, minecraftv1.ConditionDraining, false, "RestartWhenEmpty")))
 	signalGame(t, pod, syscall.SIGCONT)
 	f.edge2.AwaitReady(server, true)
 	kept()
@@ -165,25 +189,65 @@ func TestAFailedPodIsReplaced(t *testing.T) {
 	Must(t, f.edge2.Read(pod))
 	signalGame(t, pod, syscall.SIGKILL)
 	f.edge2.Await(server, func() error {
-		return errors.Join(Equal(server.Status.Run == run, false), Equal(server.Status.Ready, true))
+		return errors.Join(Equal(server.Status.Run == run, false), Equal(server.Status.Ready, true), Equal(server.Status.Failures, 1))
 	})
 }
 
-func TestABadServerNamesItsFault(t *testing.T) {
+func TestAHostNameStaysWithItsOlderWorkload(t *testing.T) {
 	f := shared(t)
-	const pod = `template: {spec: {containers: [{name: game, image: skerry-lobby}]}}`
-	f.edge2.AwaitReady(putServer(f.edge2, f.ns, "container", `{container: nope, `+pod+`}`), false, "InvalidSpec", "nope", "game")
-	f.edge2.AwaitReady(putServer(f.edge2, f.ns, "invalid", `{template: {spec: {containers: [{name: game}]}}}`), false, "image", "Required")
+	wildcard := "*." + f.ns + ".example"
+	fleet := putFleet(f.edge2, f.ns, fleetSpec(wildcard, "skerry-lobby", "older", 1, 5))
+	f.edge2.AwaitReady(fleet, true)
+	Eventually(t, func() error { return Equal(time.Since(fleet.CreationTimestamp.Time) > time.Second, true) })
+	thief := putServer(f.edge2, f.ns+"-b", "thief", fmt.Sprintf(`{hostnames: [%q], %s}`, strings.ToUpper(wildcard)+".", lobbyPod))
+	f.edge2.Await(thief, func() error { return Equal(thief.Status.Ready, true) })
+	f.edge2.AwaitReady(thief, false, "HostnameTaken", "MinecraftDeployment "+f.ns+"/lobby")
+	Must(t, Equal(Join(t, f.edge2.Router, "a.b"+wildcard[1:], "alex").Greeting, "older"))
+	f.edge2.Remove(fleet)
+	f.edge2.AwaitReady(thief, true)
+}
 
-	Eventually(t, func() error {
-		return f.edge2.TryApplyYAML(`{apiVersion: v1, kind: Pod, metadata: {name: taken, namespace: %s}, spec: {containers: [{name: a, image: a}]}}`, f.ns)
-	})
-	stranger := f.edge2.Pin(Named[corev1.Pod](f.ns + "/taken"))
-	f.edge2.AwaitReady(putServer(f.edge2, f.ns, "taken", `{`+pod+`}`), false, "PodNameTaken")
-	stranger()
-
-	for cause, spec := range map[string]string{"hostnames": fleetSpec("play.example.com:25565", "a", "", 1, 1), "replicas": fleetSpec("a", "a", "", -1, 1)} {
-		err := f.edge2.TryApplyYAML(`{apiVersion: minecraft.skerry.dev/v1alpha1, kind: MinecraftDeployment, metadata: {name: a, namespace: %s}, spec: %s}`, f.ns, spec)
-		Must(t, Contains(fmt.Sprint(err), "is invalid", cause))
+func TestADrainTellsItsPlayersHoldsOffEvictionAndEndsAtItsTimeout(t *testing.T) {
+	f := shared(t)
+	server := putServer(f.edge2, f.ns, "solo", `{hostnames: [`+f.ns+`], drainMessage: "Bye, @a", `+lobbyPod+`}`)
+	player, pod := Join(t, f.edge2.Router, f.ns, "alex"), Named[corev1.Pod](f.ns+"/solo")
+	Must(t, Contains(f.edge2.Skerry("mc", "rcon", "-n", f.ns, "solo", "list"), "1/20 players online:alex"))
+	evict := func() error {
+		return f.edge2.SubResource("eviction").Create(t.Context(), pod, &policyv1.Eviction{DeleteOptions: &metav1.DeleteOptions{DryRun: []string{"All"}}})
 	}
+	Eventually(t, func() error { return Contains(fmt.Sprint(evict()), "disruption budget") })
+	player.Leave()
+	Eventually(t, evict)
+
+	player = Join(t, f.edge2.Router, f.ns, "steve")
+	f.edge2.Merge(server, `{"metadata": {"annotations": {"minecraft.skerry.dev/retire": ""}}}`)
+	Must(t, Equal(player.Hear(), "Bye, @a"))
+	f.edge2.Await(pod, func() error { return Equal(pod.Labels[minecraftv1.OpenLabel], "false") })
+	_, err := Login(t, f.edge2.Router, f.ns, "late")
+	Must(t, errors.Join(Contains(fmt.Sprint(err), "no server for"), player.Connected()))
+	f.edge2.Merge(server, `{"spec": {"drainTimeout": "1s"}}`)
+	f.edge2.AwaitGone(server, pod, Named[corev1.Secret](f.ns+"/solo-rcon"))
+}
+
+// The examples' images cannot run here. This shows that their objects and their pods are valid, at the restricted level.
+func TestTheExamplesMakeTheirPods(t *testing.T) {
+	f := shared(t)
+	f.edge2.ApplyYAML(`{apiVersion: v1, kind: Namespace, metadata: {name: %s, labels: {pod-security.kubernetes.io/enforce: restricted}}}`, f.ns)
+	for _, name := range []string{"survival", "minigame", "velocity"} {
+		content, err := os.ReadFile(Root("examples", name+".yaml"))
+		Must(t, err)
+		f.edge2.ApplyYAML("%s", strings.ReplaceAll(string(content), "\nmetadata:\n", "\nmetadata:\n  namespace: "+f.ns+"\n"))
+	}
+	Eventually(t, func() error {
+		images := sets.New[string]()
+		for _, pod := range f.edge2.Pods(f.ns, nil) {
+			images.Insert(strings.Split(pod.Name, "-")[0] + " " + pod.Spec.Containers[0].Image)
+		}
+		const java = " itzg/minecraft-server:java21"
+		return Equal(sets.List(images), []string{"arena" + java, "lobby" + java, "proxy itzg/mc-proxy", "survival" + java, "world" + java})
+	})
+	secret := Named[corev1.Secret](f.ns + "/minecraft-forwarding")
+	f.edge2.Pin(secret, Named[corev1.PersistentVolumeClaim](f.ns+"/data-survival"), Named[corev1.PersistentVolumeClaim](f.ns+"/data-world-1"))
+	Must(t, Equal(len(secret.Data["secret"]), 26))
+	f.edge2.AwaitReady(Named[minecraftv1.MinecraftServerAutoscaler](f.ns+"/arena"), true)
 }

@@ -2,6 +2,8 @@ package v1alpha1
 
 import (
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -16,16 +18,91 @@ const (
 	ServerTypeProxy  ServerType = "PROXY"
 )
 
-// MinecraftServerSpec describes one server.
+// ConfigurationMode says which part a server plays in player forwarding.
+//
+// +kubebuilder:validation:Enum=BUNGEECORD;VELOCITY;PAPER_VELOCITY;SPIGOT_BUNGEECORD
+type ConfigurationMode string
+
+// The configuration modes: two for proxies, and two for the servers behind them.
+const (
+	ModeBungeeCord       ConfigurationMode = "BUNGEECORD"
+	ModeVelocity         ConfigurationMode = "VELOCITY"
+	ModePaperVelocity    ConfigurationMode = "PAPER_VELOCITY"
+	ModeSpigotBungeeCord ConfigurationMode = "SPIGOT_BUNGEECORD"
+)
+
+// PropertyValue is a value in server.properties.
+//
+// +kubebuilder:validation:MaxLength=4096
+// +kubebuilder:validation:Pattern=`^[^\r\n]*$`
+type PropertyValue string
+
+// ShortForm describes a server that runs the itzg/minecraft-server image, or itzg/mc-proxy for a proxy.
+type ShortForm struct {
+	// Version is the game's or the proxy's, in quotes: "1.21.4". Setting it turns the short form on.
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9][-.A-Za-z0-9]*$`
+	// +optional
+	Version string `json:"version,omitempty"`
+	// Type is the image's TYPE, such as VANILLA (the default), PAPER, FABRIC, FORGE, VELOCITY or BUNGEECORD.
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:Pattern=`^[A-Za-z_]+$`
+	// +optional
+	Type string `json:"type,omitempty"`
+	// Memory is the Java heap. The container gets more. Unset, it is 1Gi.
+	// +optional
+	Memory *resource.Quantity `json:"memory,omitempty"`
+	// EULA accepts the Minecraft End User License Agreement.
+	// +optional
+	EULA bool `json:"eula,omitempty"`
+	// Properties go into server.properties.
+	// +kubebuilder:validation:MaxProperties=128
+	// +optional
+	Properties map[string]PropertyValue `json:"properties,omitempty"`
+}
+
+// Drain says how a server stops while players are on it. An edit restarts nothing.
+type Drain struct {
+	// DrainTimeout is how long a server that is to stop waits for its players. Unset, it waits until they have left.
+	// +optional
+	DrainTimeout Duration `json:"drainTimeout,omitempty"`
+	// DrainSettle is how long it waits even if it looks empty: a player who is still logging in is not counted. Unset, it is 15s.
+	// +optional
+	DrainSettle Duration `json:"drainSettle,omitempty"`
+	// DrainMessage is what its players are told.
+	// +kubebuilder:validation:MaxLength=200
+	// +optional
+	DrainMessage string `json:"drainMessage,omitempty"`
+}
+
+// Storage describes the volume claim "data-SERVER", which is never deleted with its server.
+type Storage struct {
+	// Size is 5Gi if unset.
+	// +optional
+	Size *resource.Quantity `json:"size,omitempty"`
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	StorageClassName *string `json:"storageClassName,omitempty"`
+}
+
+// MinecraftServerSpec describes one server, by a pod template, the short form, or both.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.version) || has(self.template)",message="give version, for the short form, or a pod template"
+// +kubebuilder:validation:XValidation:rule="has(self.version) || !(has(self.type) || has(self.memory) || has(self.properties))",message="type, memory and properties belong to the short form, which needs version"
+// +kubebuilder:validation:XValidation:rule="!has(self.version) || has(self.eula) && self.eula || has(self.type) && self.type.upperAscii() in ['VELOCITY', 'BUNGEECORD', 'WATERFALL']",message="set eula: true to accept the Minecraft EULA (https://aka.ms/MinecraftEULA)"
 type MinecraftServerSpec struct {
-	// Template is the server's pod. The game port is the container port named "minecraft",
-	// else the value of SERVER_PORT, else 25565.
-	Template corev1.PodTemplateSpec `json:"template"`
+	ShortForm `json:",inline"`
+	Drain     `json:",inline"`
+
+	// Template is the server's pod. The short form fills in what it leaves out. The game port is the
+	// container port named "minecraft", else the value of SERVER_PORT, else 25565.
+	// +optional
+	Template corev1.PodTemplateSpec `json:"template,omitzero"`
 	// Container names the game container. It is needed when the pod has more than one.
 	// +kubebuilder:validation:MaxLength=63
 	// +optional
 	Container string `json:"container,omitempty"`
-	// ServerType says whether this is a game server or a proxy. Both are run the same way.
+	// ServerType says whether this is a game server or a proxy. A proxy gets no RCON, and keeps its files in /server.
 	// +optional
 	ServerType ServerType `json:"serverType,omitempty"`
 	// MaxPlayers is how many players the router sends here. It is passed to the game as
@@ -38,10 +115,34 @@ type MinecraftServerSpec struct {
 	// +listType=atomic
 	// +optional
 	Hostnames []Hostname `json:"hostnames,omitempty"`
+	// ProxyProtocol makes every connection from the router, and every ping, begin with a PROXY header.
+	// +optional
+	ProxyProtocol bool `json:"proxyProtocol,omitempty"`
+	// ConfigurationMode sets up player forwarding in ConfigDir before each start, and keeps all other settings.
+	// +optional
+	ConfigurationMode ConfigurationMode `json:"configurationMode,omitempty"`
+	// ConfigDir is the game's working folder. Unset, it is /data, or /server for a proxy.
+	// +kubebuilder:validation:MaxLength=256
+	// +kubebuilder:validation:Pattern=`^/[^/]`
+	// +optional
+	ConfigDir string `json:"configDir,omitempty"`
+	// Storage keeps the working folder on a volume claim. A short-form game server that is in no set has one by default.
+	// +optional
+	Storage *Storage `json:"storage,omitempty"`
+	// +optional
+	Sleep *Sleep `json:"sleep,omitempty"`
+	// Stopped drains the server and keeps it down, with its world.
+	// +optional
+	Stopped bool `json:"stopped,omitempty"`
+	// RestoreFrom replaces the world with a backup, once. It can be set on a new or a stopped server.
+	// +optional
+	RestoreFrom *RestoreSource `json:"restoreFrom,omitempty"`
 }
 
 // MinecraftServerStatus is what the pod and the status pings show.
 type MinecraftServerStatus struct {
+	SleepStatus `json:",inline"`
+
 	// ObservedGeneration is the generation that this status describes.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
@@ -58,6 +159,26 @@ type MinecraftServerStatus struct {
 	// PlayerCount is the last count that the server reported. A failed ping leaves it as it is.
 	// +optional
 	PlayerCount int32 `json:"playerCount"`
+	// PlayersUnknown is true while a game that has been ready does not answer, or hides its count.
+	// +optional
+	PlayersUnknown bool `json:"playersUnknown,omitempty"`
+	// Ingame is true while a MinecraftServerClaim holds the server, and IngameTime is since when.
+	// +optional
+	Ingame bool `json:"ingame,omitempty"`
+	// +optional
+	IngameTime *metav1.Time `json:"ingameTime,omitempty"`
+	// Cordoned is true while the server's node takes no new pods. The router then prefers other servers.
+	// +optional
+	Cordoned bool `json:"cordoned,omitempty"`
+	// Failures counts the pods in a row that ended by themselves. Each doubles the wait for the next.
+	// +optional
+	Failures int32 `json:"failures,omitempty"`
+	// Restored identifies the last spec.restoreFrom that was carried out.
+	// +optional
+	Restored string `json:"restored,omitempty"`
+	// ProxyProtocol is true if the running game was started with spec.proxyProtocol.
+	// +optional
+	ProxyProtocol bool `json:"proxyProtocol,omitempty"`
 	// MaxPlayers is the limit in force.
 	// +optional
 	MaxPlayers int32 `json:"maxPlayers,omitempty"`
@@ -80,9 +201,11 @@ type MinecraftServerStatus struct {
 // +kubebuilder:subresource:status
 // +kubebuilder:resource:shortName=mcs,categories=skerry
 // +kubebuilder:validation:XValidation:rule="self.metadata.name.size() <= 63",message="the name can have at most 63 characters"
+// +kubebuilder:validation:XValidation:rule="!has(self.spec.restoreFrom) || has(oldSelf.spec.restoreFrom) && self.spec.restoreFrom == oldSelf.spec.restoreFrom || has(self.spec.stopped) && self.spec.stopped || has(oldSelf.spec.stopped) && oldSelf.spec.stopped",message="a restore replaces the world: set stopped: true first"
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Players",type=integer,JSONPath=`.status.playerCount`
 // +kubebuilder:printcolumn:name="Max",type=integer,JSONPath=`.status.maxPlayers`
+// +kubebuilder:printcolumn:name="Ingame",type=boolean,JSONPath=`.status.ingame`
 // +kubebuilder:printcolumn:name="Version",type=string,JSONPath=`.status.version`
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
@@ -113,3 +236,22 @@ type MinecraftServerList struct {
 func (o *MinecraftServer) Retiring() bool {
 	return o.DeletionTimestamp != nil || metav1.HasAnnotation(o.ObjectMeta, RetireAnnotation)
 }
+
+// Claimed is true for a server that is in game.
+func (o *MinecraftServer) Claimed() bool { return metav1.HasAnnotation(o.ObjectMeta, ClaimAnnotation) }
+
+// Occupied is true unless the server is known to be of use to nobody.
+func (o *MinecraftServer) Occupied() bool {
+	return o.Claimed() || o.Status.PlayerCount > 0 || o.Status.PlayersUnknown
+}
+
+// Draining is true for a server that takes no new players because it is about to stop.
+func (o *MinecraftServer) Draining() bool {
+	return o.Retiring() || meta.IsStatusConditionTrue(o.Status.Conditions, ConditionDraining)
+}
+
+// Open is true for a server that takes new players.
+func (o *MinecraftServer) Open() bool { return o.Status.Ready && !o.Status.Asleep && !o.Draining() }
+
+// RoutedNames returns the host names that the object asks for.
+func (o *MinecraftServer) RoutedNames() []Hostname { return o.Spec.Hostnames }

@@ -2,7 +2,10 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// MinecraftServerTemplate describes the servers of a set or a deployment.
+// MinecraftServerTemplate describes the servers of a set, a deployment or a stateful set.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.spec.hostnames) && !has(self.spec.sleep)",message="hostnames and sleep go beside template, in the deployment or stateful set itself"
+// +kubebuilder:validation:XValidation:rule="!has(self.spec.stopped) && !has(self.spec.restoreFrom)",message="stopped and restoreFrom are set on one server, and not in a template"
 type MinecraftServerTemplate struct {
 	// +optional
 	Metadata TemplateMetadata    `json:"metadata,omitzero"`
@@ -22,9 +25,15 @@ type ServerCounts struct {
 	// Replicas counts all servers, retiring ones too.
 	// +optional
 	Replicas int32 `json:"replicas"`
-	// Ready counts the servers that are ready and not retiring.
+	// Ready counts the servers that are ready, not retiring and not in game.
 	// +optional
 	Ready int32 `json:"ready"`
+	// Ingame counts the claimed servers.
+	// +optional
+	Ingame int32 `json:"ingame"`
+	// Occupied counts the servers that are in game, have players, or may have.
+	// +optional
+	Occupied int32 `json:"occupied"`
 	// PlayerCount is the number of players on all servers.
 	// +optional
 	PlayerCount int32 `json:"playerCount"`
@@ -35,13 +44,14 @@ type ServerCounts struct {
 
 // MinecraftServerSetSpec asks for a number of equal servers.
 type MinecraftServerSetSpec struct {
-	// Replicas is the number of servers.
+	// Replicas is the number of servers that are not in game.
 	// +kubebuilder:default=1
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=10000
 	// +optional
 	Replicas *int32 `json:"replicas,omitempty"`
 	// Template describes each server. After an edit, each restarts once it is empty.
+	// +kubebuilder:validation:XValidation:rule="!has(self.spec.storage)",message="these servers come and go: for worlds that last, use a MinecraftStatefulSet"
 	Template MinecraftServerTemplate `json:"template"`
 }
 
@@ -56,6 +66,9 @@ type MinecraftServerSetStatus struct {
 	// +listMapKey=type
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	// Proven is true once a server of the set has been ready.
+	// +optional
+	Proven bool `json:"proven,omitempty"`
 	// Selector matches the set's servers and their pods.
 	// +optional
 	Selector string `json:"selector,omitempty"`
@@ -70,6 +83,7 @@ type MinecraftServerSetStatus struct {
 // +kubebuilder:subresource:scale:specpath=.spec.replicas,statuspath=.status.replicas,selectorpath=.status.selector
 // +kubebuilder:printcolumn:name="Desired",type=integer,JSONPath=`.spec.replicas`
 // +kubebuilder:printcolumn:name="Ready",type=integer,JSONPath=`.status.ready`
+// +kubebuilder:printcolumn:name="Ingame",type=integer,JSONPath=`.status.ingame`
 // +kubebuilder:printcolumn:name="Players",type=integer,JSONPath=`.status.playerCount`
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`

@@ -19,6 +19,10 @@ func AddToScheme(s *runtime.Scheme) error {
 		&MinecraftServer{}, &MinecraftServerList{},
 		&MinecraftServerSet{}, &MinecraftServerSetList{},
 		&MinecraftDeployment{}, &MinecraftDeploymentList{},
+		&MinecraftStatefulSet{}, &MinecraftStatefulSetList{},
+		&MinecraftServerAutoscaler{}, &MinecraftServerAutoscalerList{},
+		&MinecraftServerClaim{}, &MinecraftServerClaimList{},
+		&MinecraftBackup{}, &MinecraftBackupList{},
 	)
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil

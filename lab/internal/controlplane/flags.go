@@ -25,7 +25,7 @@ func (c Config) Args(program string) []string {
 	if program == APIServer {
 		return c.apiServerArgs()
 	}
-	args := []string{"--kubeconfig=" + AdminKubeconfig, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=200", "--kube-api-burst=400"}
+	args := []string{"--kubeconfig=" + AdminKubeconfig, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=1000", "--kube-api-burst=2000"}
 	if program == Scheduler {
 		return args
 	}

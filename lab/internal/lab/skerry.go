@@ -118,7 +118,7 @@ func (c *Cluster) alive(ctx context.Context, hub client.Client, since time.Time)
 func (c *Cluster) ping(ctx context.Context) (mcproto.Status, error) {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
-	answer, _, err := mcproto.Ping(ctx, c.Router, "")
+	answer, _, err := mcproto.Pinger{}.Ping(ctx, c.Router)
 	return answer, err
 }
 

@@ -163,11 +163,10 @@ func forward(ctx context.Context, address string, dial func(context.Context) (ne
 	if err != nil {
 		return "", err
 	}
-	go relay.Serve(ctx, listener, 0, func(ctx context.Context, outside net.Conn) {
-		if inside, err := dial(ctx); err == nil {
-			defer inside.Close()
-			relay.Join(outside, inside)
-		}
+	go relay.Forward(ctx, listener, 0, func(ctx context.Context, _ net.Conn) (relay.Conn, func()) {
+		inside, _ := dial(ctx) // With nothing inside yet, the client is hung up on.
+		conn, _ := inside.(relay.Conn)
+		return conn, nil
 	})
 	return listener.Addr().String(), nil
 }

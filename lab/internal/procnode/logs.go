@@ -20,7 +20,7 @@ import (
 	"skerry.dev/skerry/lab/internal/controlplane"
 )
 
-// serveLogs answers "kubectl logs" as a kubelet would, to the API server alone, and returns its port.
+// serveLogs answers "kubectl logs" and "port-forward" as a kubelet would, to the API server alone, and returns its port.
 func (n *Node) serveLogs(ctx context.Context) (int32, error) {
 	clients, err := certutil.NewPool(filepath.Join(n.Dir, controlplane.CACert))
 	if err != nil {
@@ -32,6 +32,7 @@ func (n *Node) serveLogs(ctx context.Context) (int32, error) {
 	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /containerLogs/{namespace}/{pod}/{container}", n.writeLog)
+	mux.HandleFunc("/portForward/{namespace}/{pod}", n.forwardPorts)
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second, TLSConfig: &tls.Config{ClientCAs: clients, ClientAuth: tls.RequireAndVerifyClientCert}}
 	context.AfterFunc(ctx, func() { server.Close() })
 	go func() {
@@ -41,19 +42,23 @@ func (n *Node) serveLogs(ctx context.Context) (int32, error) {
 	return int32(netip.MustParseAddrPort(listener.Addr().String()).Port()), nil
 }
 
-func (n *Node) logPath(namespace, pod, container string) string {
+func (n *Node) runner(namespace, pod string) *podRunner {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for _, runner := range n.pods {
 		if runner.pod.Namespace == namespace && runner.pod.Name == pod {
-			return runner.path(filepath.Base(container) + ".log")
+			return runner
 		}
 	}
-	return ""
+	return nil
 }
 
 func (n *Node) writeLog(w http.ResponseWriter, r *http.Request) {
-	log, err := os.Open(n.logPath(r.PathValue("namespace"), r.PathValue("pod"), r.PathValue("container")))
+	var path string
+	if runner := n.runner(r.PathValue("namespace"), r.PathValue("pod")); runner != nil {
+		path = runner.path(filepath.Base(r.PathValue("container")) + ".log")
+	}
+	log, err := os.Open(path)
 	if err != nil {
 		http.Error(w, "the container has not started", http.StatusBadRequest)
 		return

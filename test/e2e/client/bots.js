@@ -33,7 +33,7 @@ async function join (name, hostname) {
   bots.set(name, bot)
 }
 
-let echoes = 0
+let [echoes, built] = [0, 0]
 const commands = {
   join: (hostname, ...names) => Promise.all(names.map((name) => join(name, hostname))).then(() => ''),
   // Every bot says something and hears it back, so each connection is shown to work in both directions.
@@ -47,11 +47,12 @@ const commands = {
   },
   hear: (name, ...words) => until(bots.get(name), () => bots.get(name).heard.find((text) => text.includes(words.join(' ')))),
   look: (name, ...at) => until(bots.get(name), () => bots.get(name).blockAt(spot(...at))?.name),
-  // Places a gold block on the ground beside the bot, and answers where.
+  // Places a gold block on the next free spot, and answers where.
   async build (name) {
     const bot = bots.get(name)
     const Item = require('prismarine-item')(bot.registry)
-    const column = bot.entity.position.floored().offset(2, 0, 0)
+    // Wherever a bot spawns, it sees this chunk.
+    const column = spot(15, 10, 8 + built++)
     let ground = await until(bot, () => bot.blockAt(column))
     while (ground.name === 'air') ground = bot.blockAt(ground.position.offset(0, -1, 0))
     bot._client.write('set_creative_slot', { slot: 36, item: Item.toNotch(new Item(bot.registry.itemsByName.gold_block.id, 1)) })

@@ -4,14 +4,14 @@ const net = require('net')
 const { createMCServer } = require('flying-squid')
 const defaults = require('flying-squid/config/default-settings.json')
 
-const { MOTD = 'squid', MAX_PLAYERS = '20', WORLD, RCON_PASSWORD } = process.env
+const { MOTD = 'squid', MAX_PLAYERS = '20', WORLD, RCON_PASSWORD, STALL_ON_SAVE } = process.env
 const server = createMCServer({
   ...defaults,
   version: '1.12.2',
   motd: MOTD,
   'max-players': Number(MAX_PLAYERS),
   'online-mode': false,
-  'view-distance': 1,
+  'view-distance': 2,
   kickTimeout: 60000,
   logging: false,
   worldFolder: WORLD,
@@ -21,13 +21,14 @@ server.on('error', (error) => console.log('error', error))
 server.on('pluginsReady', () => server.overworld.stopSaving())
 
 const save = () => server.overworld.waitSaving()
-process.on('SIGTERM', () => save().then(() => process.exit(0)))
+// flying-squid's own handler, which it adds once this module has loaded, exits without saving.
+import('exit-hook').then(() => setImmediate(() => process.removeAllListeners('SIGTERM').on('SIGTERM', () => save().then(() => process.exit(0)))))
 
 // flying-squid has no RCON. This gives it one, with vanilla's answers.
 async function run (line) {
   console.log('rcon: ' + line)
   const [command, ...words] = line.split(' ')
-  if (command === 'save-all') await save()
+  if (command === 'save-all') await (STALL_ON_SAVE ? new Promise(() => {}) : save())
   if (command === 'tellraw') server.broadcast(JSON.parse(words.slice(1).join(' ')).text)
   return { 'save-all': 'Saved the game', 'save-off': 'Automatic saving is now disabled', 'save-on': 'Automatic saving is now enabled' }[command] ?? ''
 }

@@ -21,6 +21,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	"skerry.dev/skerry/internal/apply"
 	"skerry.dev/skerry/internal/federation"
 	"skerry.dev/skerry/internal/kubefed"
@@ -164,7 +165,7 @@ func (c *Cluster) AwaitReady(obj status.Object, want bool, parts ...string) {
 
 func ready(obj status.Object, want bool, parts []string) error {
 	if _, current := status.Find(*obj.StatusConditions(), status.Ready, obj.GetGeneration()); !current {
-		return errors.New("Ready does not describe the current generation")
+		return errors.New("the Ready condition does not describe the current generation")
 	}
 	return Condition(*obj.StatusConditions(), status.Ready, want, parts...)
 }
@@ -225,6 +226,23 @@ func (c *Cluster) Pods(namespace string, selector client.MatchingLabels) []corev
 	var pods corev1.PodList
 	Must(c.t, c.List(c.t.Context(), &pods, client.InNamespace(namespace), selector))
 	return slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil })
+}
+
+// Servers lists the MinecraftServers of a namespace, by name.
+func (c *Cluster) Servers(namespace string) []minecraftv1.MinecraftServer {
+	c.t.Helper()
+	var servers minecraftv1.MinecraftServerList
+	Must(c.t, c.List(c.t.Context(), &servers, client.InNamespace(namespace)))
+	return servers.Items
+}
+
+// AwaitCounts waits until a deployment has so many servers, ready servers and players.
+func (c *Cluster) AwaitCounts(fleet *minecraftv1.MinecraftDeployment, servers, ready, players int32) {
+	c.t.Helper()
+	c.Await(fleet, func() error {
+		s := fleet.Status
+		return Equal([]int32{s.Replicas, s.Ready, s.PlayerCount}, []int32{servers, ready, players})
+	})
 }
 
 // SkerryPod returns the pod of "hub", "agent" or "router".

@@ -16,11 +16,15 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/go-logr/logr"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"skerry.dev/skerry/internal/scheme"
 )
+
+func init() { log.SetLogger(logr.Discard()) }
 
 // Root returns a path in the repository.
 func Root(path ...string) string {

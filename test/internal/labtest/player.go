@@ -17,6 +17,7 @@ type Player struct {
 	// Greeting is the first chat line, which is the lobby's MOTD.
 	Greeting string
 	gone     chan struct{}
+	chat     chan string
 }
 
 // Packet IDs of protocol 340.
@@ -35,7 +36,7 @@ func Login(t testing.TB, address, host, name string) (*Player, error) {
 		return nil, err
 	}
 	t.Cleanup(func() { conn.Close() })
-	p, in := &Player{conn: conn, gone: make(chan struct{})}, bufio.NewReader(conn)
+	p, in := &Player{conn: conn, gone: make(chan struct{}), chat: make(chan string, 100)}, bufio.NewReader(conn)
 	handshake := mcproto.Handshake{Protocol: protocol1122, Address: host, Port: 25565, Intent: mcproto.IntentLogin}
 	err = errors.Join(conn.SetDeadline(time.Now().Add(patience)), mcproto.Write(conn, handshake.Packet(), mcproto.Packet{Body: mcproto.Body{}.Text(name)}))
 	for err == nil {
@@ -72,6 +73,19 @@ func (p *Player) stay(in *bufio.Reader) {
 		if err != nil || packet.ID == keepAlive && mcproto.Write(p.conn, mcproto.Packet{ID: keepAliveAnswer, Body: packet.Body}) != nil {
 			return
 		}
+		if text := mcproto.Chat(""); packet.ID == chatToClient && json.Unmarshal([]byte(packet.Fields().Text()), &text) == nil {
+			p.chat <- string(text)
+		}
+	}
+}
+
+// Hear returns the next chat line, or nothing if none comes.
+func (p *Player) Hear() string {
+	select {
+	case text := <-p.chat:
+		return text
+	case <-time.After(patience):
+		return ""
 	}
 }
 

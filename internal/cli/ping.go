@@ -24,7 +24,9 @@ type pingResult struct {
 
 func (g *globals) ping() *cobra.Command {
 	cmd := &cobra.Command{Use: "ping HOST[:PORT]", Args: cobra.ExactArgs(1), Short: "Ask a server or a router for its status, as the game's server list does"}
-	hostname := cmd.Flags().String("hostname", "", "host name to ask a router for, if it is not HOST")
+	var pinger mcproto.Pinger
+	cmd.Flags().StringVar(&pinger.Host, "hostname", "", "host name to ask a router for, if it is not HOST")
+	cmd.Flags().BoolVar(&pinger.ProxyProtocol, "send-proxy", false, "begin with a PROXY header, for a server that needs one")
 	timeout := cmd.Flags().Duration("timeout", 5*time.Second, "how long to wait for the answer")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		address, err := mcproto.WithPort(args[0])
@@ -33,7 +35,7 @@ func (g *globals) ping() *cobra.Command {
 		}
 		ctx, cancel := context.WithTimeout(cmd.Context(), *timeout)
 		defer cancel()
-		answer, latency, err := mcproto.Ping(ctx, address, *hostname)
+		answer, latency, err := pinger.Ping(ctx, address)
 		if err != nil {
 			return fmt.Errorf("no status from %s: %w", address, err)
 		}

@@ -1,0 +1,189 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// BackupStorage is where archives are kept.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.volume) != has(self.s3)",message="give either volume or s3"
+type BackupStorage struct {
+	// +optional
+	Volume *VolumeStorage `json:"volume,omitempty"`
+	// +optional
+	S3 *S3Storage `json:"s3,omitempty"`
+}
+
+// VolumeStorage is a volume claim that the server's node can mount.
+type VolumeStorage struct {
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	ClaimName string `json:"claimName"`
+}
+
+// S3Storage is a bucket in S3 or a compatible store.
+type S3Storage struct {
+	// Endpoint is the store's URL, with no path: https://s3.example.com.
+	// +kubebuilder:validation:MaxLength=512
+	// +kubebuilder:validation:Pattern=`^https?://[^/@]+/?$`
+	Endpoint string `json:"endpoint"`
+	// +kubebuilder:validation:MinLength=3
+	// +kubebuilder:validation:MaxLength=63
+	Bucket string `json:"bucket"`
+	// Prefix is a folder in the bucket.
+	// +kubebuilder:validation:MaxLength=512
+	// +optional
+	Prefix string `json:"prefix,omitempty"`
+	// +kubebuilder:validation:MaxLength=64
+	// +optional
+	Region string `json:"region,omitempty"`
+	// CredentialsSecretRef names a Secret with the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
+	CredentialsSecretRef SecretReference `json:"credentialsSecretRef"`
+}
+
+// SecretReference names a Secret in the same namespace.
+type SecretReference struct {
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name"`
+}
+
+// RestoreSource names an archive.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.backup) != has(self.storage)",message="give either backup or storage"
+// +kubebuilder:validation:XValidation:rule="has(self.backup) || has(self.archive)",message="storage needs archive"
+type RestoreSource struct {
+	// Backup names a MinecraftBackup in the same namespace.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	Backup string `json:"backup,omitempty"`
+	// Storage stands in for a MinecraftBackup that is gone, or was in another cluster.
+	// +optional
+	Storage *BackupStorage `json:"storage,omitempty"`
+	// Archive is a path in the storage, as in a backup's status. Unset, it is the backup's newest.
+	// +kubebuilder:validation:MaxLength=1024
+	// +optional
+	Archive string `json:"archive,omitempty"`
+	// ID tells apart two restores from one source.
+	// +kubebuilder:validation:MaxLength=64
+	// +optional
+	ID string `json:"id,omitempty"`
+}
+
+// MinecraftBackupSpec says what to back up, where to, and when.
+type MinecraftBackupSpec struct {
+	// Server names a MinecraftServer whose world is on a volume claim.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="another server needs another MinecraftBackup, or retention would delete this one's archives"
+	Server  string        `json:"server"`
+	Storage BackupStorage `json:"storage"`
+	// Schedule is a cron line of five fields. Without one, the backup runs once.
+	// +kubebuilder:validation:MaxLength=128
+	// +optional
+	Schedule string `json:"schedule,omitempty"`
+	// TimeZone is an IANA name, such as Europe/Oslo. Unset, it is UTC.
+	// +kubebuilder:validation:MaxLength=64
+	// +optional
+	TimeZone string `json:"timeZone,omitempty"`
+	// Suspend skips scheduled runs.
+	// +optional
+	Suspend bool `json:"suspend,omitempty"`
+	// Keep is how many of this backup's archives are kept. Unset, it is 7.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1000
+	// +optional
+	Keep int32 `json:"keep,omitempty"`
+	// Exclude lists further paths to leave out, as patterns such as "*.jar" or "plugins/dynmap".
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MaxLength=256
+	// +listType=atomic
+	// +optional
+	Exclude []string `json:"exclude,omitempty"`
+	// SkipFlush does not wait for the game to write everything out, which can stall a large world.
+	// +optional
+	SkipFlush bool `json:"skipFlush,omitempty"`
+	// Timeout ends a run that takes longer. Unset, it is 1h.
+	// +optional
+	Timeout Duration `json:"timeout,omitempty"`
+}
+
+// Archive is a finished backup: a gzipped tar file.
+type Archive struct {
+	// Name is its path in the storage.
+	Name string      `json:"name"`
+	Time metav1.Time `json:"time"`
+	// Size is in bytes.
+	Size int64 `json:"size"`
+}
+
+// BackupRun is one attempt.
+type BackupRun struct {
+	StartTime metav1.Time `json:"startTime"`
+	Archive   string      `json:"archive"`
+	// Request is the value of the run annotation when it began.
+	// +optional
+	Request string `json:"request,omitempty"`
+	// PodUID is set once the run has its pod.
+	// +optional
+	PodUID string `json:"podUID,omitempty"`
+	// ServerRun is the server's status.run, which is empty if the game was not running.
+	// +optional
+	ServerRun string `json:"serverRun,omitempty"`
+	// Failure is why the run failed.
+	// +optional
+	Failure string `json:"failure,omitempty"`
+}
+
+// MinecraftBackupStatus lists the runs and their archives.
+type MinecraftBackupStatus struct {
+	// ObservedGeneration is the generation that this status describes.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	// +optional
+	Active *BackupRun `json:"active,omitempty"`
+	// +optional
+	LastRun *BackupRun `json:"lastRun,omitempty"`
+	// +optional
+	NextRunTime *metav1.Time `json:"nextRunTime,omitempty"`
+	// Archives has the newest first.
+	// +listType=atomic
+	// +optional
+	Archives []Archive `json:"archives,omitempty"`
+}
+
+// MinecraftBackup copies a server's world to storage, once or on a schedule. Deleting it keeps its archives.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:shortName=mcbackup,categories=skerry
+// +kubebuilder:printcolumn:name="Server",type=string,JSONPath=`.spec.server`
+// +kubebuilder:printcolumn:name="Schedule",type=string,JSONPath=`.spec.schedule`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Newest",type=date,JSONPath=`.status.archives[0].time`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type MinecraftBackup struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec MinecraftBackupSpec `json:"spec"`
+	// +kubebuilder:default={"observedGeneration":-1}
+	// +optional
+	Status MinecraftBackupStatus `json:"status,omitzero"`
+}
+
+// StatusConditions gives access to the object's conditions.
+func (o *MinecraftBackup) StatusConditions() *[]metav1.Condition { return &o.Status.Conditions }
+
+// MinecraftBackupList is a list of MinecraftBackup objects.
+//
+// +kubebuilder:object:root=true
+type MinecraftBackupList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []MinecraftBackup `json:"items"`
+}

@@ -1,0 +1,35 @@
+package minecraft
+
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
+	"skerry.dev/skerry/internal/status"
+)
+
+const defaultIdleTimeout = 10 * time.Minute
+
+var asleep = status.True("Asleep", "it sleeps, and a player who joins wakes it")
+
+// planSleep updates s, and returns whether the servers are to be down, and when that changes by itself.
+// They go down only once Asleep has been stored, so a wake that came just before is never overruled.
+func planSleep(sleep *minecraftv1.Sleep, s *minecraftv1.SleepStatus, ready, occupied bool, now time.Time) (down bool, next time.Duration) {
+	switch {
+	case sleep == nil || occupied:
+		*s = minecraftv1.SleepStatus{}
+	case s.Asleep:
+		return true, 0
+	case !ready:
+		// A slow start is not idleness.
+		s.IdleSince = nil
+	default:
+		if s.IdleSince == nil {
+			s.IdleSince = &metav1.Time{Time: now.Truncate(time.Second).Add(time.Second)}
+		}
+		next = s.IdleSince.Add(sleep.IdleTimeout.Or(defaultIdleTimeout)).Sub(now)
+		s.Asleep = next <= 0
+	}
+	return false, next
+}

@@ -1,0 +1,121 @@
+package minecraft
+
+import (
+	"context"
+	"errors"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/clock"
+	"k8s.io/utils/ptr"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+
+	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
+	"skerry.dev/skerry/internal/hostnames"
+	"skerry.dev/skerry/internal/setup"
+	"skerry.dev/skerry/internal/status"
+)
+
+// +kubebuilder:rbac:roleName=skerry-agent,groups=minecraft.skerry.dev,resources=minecraftstatefulsets,verbs=list;watch
+// +kubebuilder:rbac:roleName=skerry-agent,groups=minecraft.skerry.dev,resources=minecraftstatefulsets/status;minecraftstatefulsets/finalizers,verbs=update
+
+// MinecraftStatefulSetReconciler keeps a stateful set's members and their volume claims, and updates them in order.
+type MinecraftStatefulSetReconciler struct {
+	client.Client
+	Scheme   *runtime.Scheme
+	Recorder events.EventRecorder
+	Clock    clock.PassiveClock
+
+	live   client.Reader
+	rivals hostnames.Rivals
+}
+
+// SetupWithManager registers the reconciler.
+func (r *MinecraftStatefulSetReconciler) SetupWithManager(mgr ctrl.Manager) error {
+	if err := setup.FromManager(mgr, &r.Client, &r.Scheme, &r.Recorder); err != nil {
+		return err
+	}
+	r.live = mgr.GetAPIReader()
+	itsSet := gathered(namedBy(minecraftv1.StatefulSetLabel))
+	b := ctrl.NewControllerManagedBy(mgr).For(&minecraftv1.MinecraftStatefulSet{}).
+		Watches(&minecraftv1.MinecraftServer{}, itsSet).Watches(&corev1.PersistentVolumeClaim{}, itsSet)
+	if err := r.rivals.Watch(mgr, b, &minecraftv1.MinecraftStatefulSet{}); err != nil {
+		return err
+	}
+	return b.WithOptions(controller.Options{MaxConcurrentReconciles: workers}).Complete(r)
+}
+
+// Reconcile brings one MinecraftStatefulSet up to date.
+func (r *MinecraftStatefulSetReconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
+	set := &minecraftv1.MinecraftStatefulSet{}
+	if err := r.Get(ctx, req.NamespacedName, set); err != nil || set.DeletionTimestamp != nil {
+		return ctrl.Result{}, client.IgnoreNotFound(err)
+	}
+	own := labels.Set{minecraftv1.StatefulSetLabel: set.Name}
+	all, err := listServers(ctx, r, set.Namespace, own.AsSelector())
+	if err != nil {
+		return ctrl.Result{}, err
+	}
+	before, servers, now := set.DeepCopy(), controlledBy(set, all), setup.Clock(r.Clock).Now()
+	members := membersOf(set, servers, now)
+	next := nextUpdate(members)
+	err = errors.Join(r.keepMembers(ctx, set, members, next), r.retireSurplus(ctx, set, servers), r.keepClaims(ctx, set, servers))
+
+	set.Status.ObservedGeneration, set.Status.Selector, set.Status.ServerCounts = set.Generation, own.String(), count(servers)
+	ready, wait := summarizeMembers(set, members, servers)
+	result, err := status.Conclude(ctx, r.Client, r.Recorder, before, set, r.rivals.Judge(ctx, set, ready), err)
+	return recheck(result, err, wait)
+}
+
+func (r *MinecraftStatefulSetReconciler) keepMembers(ctx context.Context, set *minecraftv1.MinecraftStatefulSet, members []member, next int) error {
+	var writes []func() error
+	for i, m := range members {
+		if m.server == nil {
+			writes = append(writes, func() error { return r.createMember(ctx, set, m) })
+			continue
+		}
+		edited := m.server.DeepCopy()
+		if edited.Annotations[minecraftv1.RetireAnnotation] == scaledDown {
+			delete(edited.Annotations, minecraftv1.RetireAnnotation)
+		}
+		if wanted := m.stamp.template.Spec; i == next || m.current && !m.stamp.isOn(edited) {
+			m.stamp.put(edited)
+		} else {
+			// These need no restart, so they do not wait their turn.
+			edited.Spec.Drain, edited.Spec.Hostnames, edited.Spec.Sleep = wanted.Drain, wanted.Hostnames, wanted.Sleep
+		}
+		if !equality.Semantic.DeepEqual(edited, m.server) {
+			writes = append(writes, func() error {
+				return client.IgnoreNotFound(r.Patch(ctx, edited, client.MergeFromWithOptions(m.server, client.MergeFromWithOptimisticLock{})))
+			})
+		}
+	}
+	return inParallel(writes)
+}
+
+func (r *MinecraftStatefulSetReconciler) createMember(ctx context.Context, set *minecraftv1.MinecraftStatefulSet, m member) error {
+	server, err := m.stamp.create(ctx, r.Client, set, m.name)
+	if apierrors.IsAlreadyExists(err) {
+		other := &minecraftv1.MinecraftServer{}
+		if r.Get(ctx, client.ObjectKeyFromObject(server), other) == nil && !metav1.IsControlledBy(other, set) {
+			return status.False("NameTaken", "a MinecraftServer named %s exists and is not this set's: wait for it to go, or rename one", m.name).Err()
+		}
+	}
+	return err
+}
+
+func (r *MinecraftStatefulSetReconciler) retireSurplus(ctx context.Context, set *minecraftv1.MinecraftStatefulSet, servers []*minecraftv1.MinecraftServer) (err error) {
+	for _, server := range servers {
+		if ordinal(set.Name, server.Name) > int(ptr.Deref(set.Spec.Replicas, 1)) && !server.Retiring() {
+			err = errors.Join(err, retire(ctx, r.Client, server, scaledDown))
+		}
+	}
+	return err
+}

@@ -1,0 +1,112 @@
+package gamepod
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
+)
+
+const (
+	// PasswordKey is the key in a generated RCON Secret.
+	PasswordKey = "password"
+	// PasswordVariable is where the game, and a backup's pod, find the password.
+	PasswordVariable = "RCON_PASSWORD"
+
+	passwordFileVariable = "RCON_PASSWORD_FILE"
+	defaultRCONPort      = 25575
+)
+
+// ErrNoRCON means that a pod was started without a console that Skerry knows the password of.
+var ErrNoRCON = errors.New("the server has no RCON: it is a proxy, ENABLE_RCON is false, or its password is neither in a variable nor in a mounted Secret")
+
+// Workload returns the kind and the name of the outermost workload that a server is part of.
+func Workload(server *minecraftv1.MinecraftServer) (client.Object, string) {
+	if name := server.Labels[minecraftv1.DeploymentLabel]; name != "" {
+		return &minecraftv1.MinecraftDeployment{}, name
+	}
+	if name := server.Labels[minecraftv1.StatefulSetLabel]; name != "" {
+		return &minecraftv1.MinecraftStatefulSet{}, name
+	}
+	if name := server.Labels[minecraftv1.ServerSetLabel]; name != "" {
+		return &minecraftv1.MinecraftServerSet{}, name
+	}
+	return &minecraftv1.MinecraftServer{}, server.Name
+}
+
+func rconOff(game *corev1.Container) bool {
+	return strings.EqualFold(envText(game, "ENABLE_RCON"), "false")
+}
+
+// addRCON gives the servers of one workload one password, unless the template has its own.
+func (b *builder) addRCON() {
+	if b.isProxy() || rconOff(b.game) || env(b.game, PasswordVariable) != nil || env(b.game, passwordFileVariable) != nil {
+		return
+	}
+	_, workload := Workload(b.server)
+	b.RCONSecret = workload + "-rcon"
+	b.game.Env = append(b.game.Env, fromSecret(PasswordVariable, b.RCONSecret, PasswordKey))
+}
+
+// Console is a running game's RCON.
+type Console struct {
+	Port int32
+	// Password is a variable that holds the password, or refers to it.
+	Password corev1.EnvVar
+
+	namespace string
+}
+
+// ConsoleOf reads the RCON settings of a game's pod.
+func ConsoleOf(pod *corev1.Pod) (Console, error) {
+	game, err := gameOf(pod)
+	if err != nil {
+		return Console{}, err
+	}
+	password := env(game, PasswordVariable)
+	if file := envText(game, passwordFileVariable); file != "" {
+		password = mountedSecret(pod, game, path.Clean(file))
+	}
+	if password == nil || rconOff(game) || password.ValueFrom != nil && password.ValueFrom.SecretKeyRef == nil {
+		return Console{}, ErrNoRCON
+	}
+	return Console{Port: envNumber(game, "RCON_PORT", defaultRCONPort), Password: *password, namespace: pod.Namespace}, nil
+}
+
+func mountedSecret(pod *corev1.Pod, game *corev1.Container, file string) *corev1.EnvVar {
+	mount := mountOver(game, file)
+	if mount == nil {
+		return nil
+	}
+	secret := ptr.Deref(volumeNamed(&pod.Spec, mount.Name), corev1.Volume{}).Secret
+	if secret == nil {
+		return nil
+	}
+	key := cmp.Or(mount.SubPath, strings.TrimPrefix(file, path.Clean(mount.MountPath)+"/"))
+	for _, item := range secret.Items {
+		if item.Path == key {
+			return ptr.To(fromSecret(PasswordVariable, secret.SecretName, item.Key))
+		}
+	}
+	return ptr.To(fromSecret(PasswordVariable, secret.SecretName, key))
+}
+
+// ReadPassword returns the password.
+func (c Console) ReadPassword(ctx context.Context, from client.Reader) (string, error) {
+	if c.Password.ValueFrom == nil {
+		return strings.ReplaceAll(c.Password.Value, "$$", "$"), nil
+	}
+	ref, secret := c.Password.ValueFrom.SecretKeyRef, &corev1.Secret{}
+	if err := from.Get(ctx, client.ObjectKey{Namespace: c.namespace, Name: ref.Name}, secret); err != nil {
+		return "", fmt.Errorf("reading the RCON password: %w", err)
+	}
+	return strings.TrimSpace(string(secret.Data[ref.Key])), nil
+}

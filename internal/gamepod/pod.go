@@ -1,0 +1,199 @@
+// Package gamepod builds the pods of a Minecraft server, and reads them.
+package gamepod
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
+
+	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
+	"skerry.dev/skerry/internal/apply"
+	"skerry.dev/skerry/internal/names"
+)
+
+// Annotations that describe a pod as it was made, which may differ from its server's spec by now.
+const (
+	specHashAnnotation  = "minecraft.skerry.dev/spec-hash"
+	containerAnnotation = "minecraft.skerry.dev/container"
+	dirAnnotation       = "minecraft.skerry.dev/dir"
+	proxyAnnotation     = "minecraft.skerry.dev/proxy-protocol"
+)
+
+// The values of minecraftv1.RoleLabel on pods.
+const (
+	RoleGame    = "game"
+	RoleBackup  = "backup"
+	RoleRestore = "restore"
+)
+
+// DataVolume is the name of the volume that is mounted on the game's folder if nothing else is.
+const DataVolume = "data"
+
+// Plan is a server's pod, and what has to exist before it can start.
+type Plan struct {
+	Pod *corev1.Pod
+	// RCONSecret and Claim name objects to create if they are missing, or are empty.
+	RCONSecret, Claim string
+	// Forwarding is true if the pod reads ForwardingSecret.
+	Forwarding bool
+}
+
+type builder struct {
+	Plan
+	server *minecraftv1.MinecraftServer
+	spec   *minecraftv1.MinecraftServerSpec
+	game   *corev1.Container
+	dir    string
+}
+
+// For builds a server's pod. skerryImage is the image that its configuration is edited with.
+func For(server *minecraftv1.MinecraftServer, skerryImage string) (Plan, error) {
+	b := &builder{server: server, spec: server.Spec.DeepCopy()}
+	b.Pod = &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: server.Namespace, Name: server.Name, Labels: Labels(server)}, Spec: b.spec.Template.Spec}
+	if err := b.findGame(); err != nil {
+		return Plan{}, err
+	}
+	if b.spec.MaxPlayers > 0 {
+		setEnv(b.game, "MAX_PLAYERS", strconv.Itoa(int(b.spec.MaxPlayers)))
+	}
+	if b.spec.Version != "" {
+		if err := b.expand(); err != nil {
+			return Plan{}, err
+		}
+	}
+	b.mountData()
+	b.addRCON()
+	b.addForwarding(skerryImage)
+	b.setGrace()
+	// The game needs no credentials, and a Service named "server" or "rcon" would overwrite its variables.
+	b.Pod.Spec.AutomountServiceAccountToken = cmp.Or(b.Pod.Spec.AutomountServiceAccountToken, ptr.To(false))
+	b.Pod.Spec.EnableServiceLinks = cmp.Or(b.Pod.Spec.EnableServiceLinks, ptr.To(false))
+	b.Pod.Annotations = labels.Merge(b.spec.Template.Annotations, labels.Set{
+		specHashAnnotation: Hash(server.Spec), containerAnnotation: b.game.Name, dirAnnotation: b.dir, proxyAnnotation: strconv.FormatBool(b.spec.ProxyProtocol),
+	})
+	return b.Plan, nil
+}
+
+// Hash changes with the edits that need a restart. It covers what the user wrote, so a newer
+// Skerry that builds pods differently restarts nothing.
+func Hash(spec minecraftv1.MinecraftServerSpec) string {
+	spec.Drain, spec.Hostnames, spec.Sleep, spec.Stopped, spec.RestoreFrom = minecraftv1.Drain{}, nil, nil, false, nil
+	return names.Hash(16, spec)
+}
+
+// Labels returns the labels of a server's pod.
+func Labels(server *minecraftv1.MinecraftServer) labels.Set {
+	all := labels.Merge(labels.Merge(server.Labels, server.Spec.Template.Labels), labels.Set{minecraftv1.ServerLabel: server.Name, minecraftv1.RoleLabel: RoleGame})
+	all[minecraftv1.OpenLabel] = strconv.FormatBool(!server.Claimed() && !server.Draining())
+	delete(all, apply.ManagedLabel)
+	return all
+}
+
+func (b *builder) findGame() (err error) {
+	if b.spec.Version != "" && len(b.Pod.Spec.Containers) == 0 {
+		b.Pod.Spec.Containers = []corev1.Container{{Name: "minecraft"}}
+	}
+	b.game, err = gameContainer(&b.Pod.Spec, b.spec.Container)
+	if b.dir = "/data"; b.isProxy() {
+		b.dir = "/server"
+	}
+	b.dir = path.Clean(cmp.Or(b.spec.ConfigDir, b.dir))
+	return err
+}
+
+func (b *builder) isProxy() bool {
+	mode := b.spec.ConfigurationMode
+	return b.spec.ServerType == minecraftv1.ServerTypeProxy || proxyModes[strings.ToUpper(b.spec.Type)] != "" ||
+		mode == minecraftv1.ModeVelocity || mode == minecraftv1.ModeBungeeCord
+}
+
+func gameContainer(pod *corev1.PodSpec, name string) (*corev1.Container, error) {
+	var all []string
+	for i, container := range pod.Containers {
+		if container.Name == name || name == "" && len(pod.Containers) == 1 {
+			return &pod.Containers[i], nil
+		}
+		all = append(all, container.Name)
+	}
+	return nil, fmt.Errorf("spec.container is %q, and must name the game's container, one of %q", name, all)
+}
+
+// mountData gives the game's folder a volume where something needs one.
+func (b *builder) mountData() {
+	wanted := b.spec.Version != "" || b.spec.Storage != nil || b.spec.ConfigurationMode != ""
+	if !wanted || mountOver(b.game, b.dir) != nil {
+		return
+	}
+	b.game.VolumeMounts = append(b.game.VolumeMounts, corev1.VolumeMount{Name: DataVolume, MountPath: b.dir})
+	if volumeNamed(&b.Pod.Spec, DataVolume) != nil {
+		return
+	}
+	source := corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
+	if hasWorld := b.spec.Version != "" && !b.isProxy() && b.server.Labels[minecraftv1.ServerSetLabel] == ""; hasWorld || b.spec.Storage != nil {
+		b.Claim = DataVolume + "-" + b.server.Name
+		source = corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: b.Claim}}
+	}
+	b.Pod.Spec.Volumes = append(b.Pod.Spec.Volumes, corev1.Volume{Name: DataVolume, VolumeSource: source})
+}
+
+// mountOver returns the mount that dir is in, or nil.
+func mountOver(container *corev1.Container, dir string) (found *corev1.VolumeMount) {
+	for i, mount := range container.VolumeMounts {
+		if strings.HasPrefix(dir+"/", path.Clean(mount.MountPath)+"/") && (found == nil || len(mount.MountPath) > len(found.MountPath)) {
+			found = &container.VolumeMounts[i]
+		}
+	}
+	return found
+}
+
+func volumeNamed(pod *corev1.PodSpec, name string) *corev1.Volume {
+	if i := slices.IndexFunc(pod.Volumes, func(v corev1.Volume) bool { return v.Name == name }); i >= 0 {
+		return &pod.Volumes[i]
+	}
+	return nil
+}
+
+func env(container *corev1.Container, name string) *corev1.EnvVar {
+	// Of two variables with one name, the last counts.
+	for i, variable := range slices.Backward(container.Env) {
+		if variable.Name == name {
+			return &container.Env[i]
+		}
+	}
+	return nil
+}
+
+func envText(container *corev1.Container, name string) string {
+	return ptr.Deref(env(container, name), corev1.EnvVar{}).Value
+}
+
+// envNumber returns unset for a variable that is missing or no number.
+func envNumber(container *corev1.Container, name string, unset int32) int32 {
+	if number, err := strconv.ParseUint(envText(container, name), 10, 16); err == nil {
+		return int32(number)
+	}
+	return unset
+}
+
+// setEnv sets a variable that the user has not.
+func setEnv(container *corev1.Container, name, value string) {
+	if env(container, name) == nil {
+		container.Env = append(container.Env, corev1.EnvVar{Name: name, Value: literal(value)})
+	}
+}
+
+// literal keeps the kubelet from expanding $(NAME) in a user's text.
+func literal(text string) string { return strings.ReplaceAll(text, "$", "$$") }
+
+func fromSecret(variable, secret, key string) corev1.EnvVar {
+	selector := &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: secret}, Key: key}
+	return corev1.EnvVar{Name: variable, ValueFrom: &corev1.EnvVarSource{SecretKeyRef: selector}}
+}

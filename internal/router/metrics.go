@@ -1,0 +1,33 @@
+package router
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+)
+
+// How a connection's opening ended.
+const (
+	resultJoined      = "joined"
+	resultPing        = "ping"
+	resultUnknownHost = "unknown_host"
+	resultUnavailable = "unavailable"
+	resultFull        = "full"
+	resultStarting    = "starting"
+	resultRateLimited = "rate_limited"
+	resultInvalid     = "invalid"
+	resultOverloaded  = "overloaded"
+)
+
+// No label holds a client's text.
+var (
+	connections = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
+		Name: "skerry_router_connections_total", Help: "Connections, by route and by how their opening ended.",
+	}, []string{"route", "result"})
+	players = promauto.With(metrics.Registry).NewGaugeVec(prometheus.GaugeOpts{
+		Name: "skerry_router_players", Help: "Players connected through this router.",
+	}, []string{"route"})
+	wakes = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
+		Name: "skerry_router_wakes_total", Help: "Requests to wake a sleeping workload.",
+	}, []string{"route"})
+)

@@ -1,0 +1,184 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
+	. "skerry.dev/skerry/test/internal/labtest"
+)
+
+// worldSpec is a flying-squid server that keeps its world on a volume claim.
+func worldSpec(variables string) string {
+	return fmt.Sprintf(`{storage: {size: 1Gi}, template: {spec: {securityContext: {runAsUser: 1000, fsGroup: 1000},
+		containers: [{name: game, image: %q, env: [{name: WORLD, value: /data/world}, %s]}]}}}`, squidImage, variables)
+}
+
+const backupsClaim = `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: backups, namespace: %s}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`
+
+// startS3 runs SeaweedFS on the host that plays the internet, with the bucket "worlds".
+func startS3(t *testing.T, lab *Lab) (endpoint string) {
+	program := Root("bin", "tools", "s3", "bin", "weed")
+	weed := lab.Exec("client", program, "mini", "-dir", t.TempDir(), "-ip", "203.0.113.2", "-master.telemetry=false", "-admin.ui=false", "-webdav=false")
+	weed.Env = append(os.Environ(), "AWS_ACCESS_KEY_ID=id", "AWS_SECRET_ACCESS_KEY=key")
+	log, err := os.Create(filepath.Join(lab.Dir, "s3.log"))
+	weed.Stdout, weed.Stderr = log, log
+	Must(t, errors.Join(err, weed.Start(), log.Close()))
+	t.Cleanup(func() {
+		_ = weed.Process.Kill()
+		_ = weed.Wait() // It was killed.
+	})
+	Eventually(t, func() error {
+		shell := lab.Exec("client", "timeout", "20", program, "shell", "-master", "203.0.113.2:9333", "-filer", "203.0.113.2:8888")
+		shell.Stdin = strings.NewReader("s3.bucket.create -name worlds\ns3.bucket.list\n")
+		output, _ := shell.CombinedOutput()
+		return Contains(string(output), "worlds\tsize")
+	})
+	return "http://203.0.113.2:8333"
+}
+
+func aBlockSurvives(t *testing.T, p platform) {
+	edge, s3 := p.edge2, startS3(t, p.lab)
+	namespace(t, edge, "worlds")
+	edge.ApplyYAML(backupsClaim, "worlds")
+	edge.ApplyYAML(`
+{apiVersion: v1, kind: Secret, metadata: {name: s3, namespace: worlds}, stringData: {AWS_ACCESS_KEY_ID: id, AWS_SECRET_ACCESS_KEY: "key\r\n"}}
+---
+{apiVersion: minecraft.skerry.dev/v1alpha1, kind: MinecraftStatefulSet, metadata: {name: world, namespace: worlds}, spec: {domain: example.com, template: {spec: %s}}}`, worldSpec(""))
+	mc := func(args ...string) string {
+		return strings.TrimSpace(edge.Skerry(append([]string{"mc", "-n", "worlds"}, args...)...))
+	}
+	bots, server := startBots(t, p.lab, edge), Named[minecraftv1.MinecraftServer]("worlds/world-1")
+	visit := func(name string) {
+		visited := Named[minecraftv1.MinecraftServer]("worlds/" + name)
+		edge.Merge(visited, `{"spec": {"hostnames": ["%s.example.com"]}}`, name)
+		edge.AwaitReady(visited, true, "Answering")
+		Eventually(t, func() error {
+			_, err := bots.try("join", name+".example.com", "alex")
+			return err
+		})
+	}
+	sees := func(name string, blocks map[string]string) {
+		t.Helper()
+		visit(name)
+		for at, want := range blocks {
+			Must(t, Equal(bots.do("look", "alex", at), want))
+		}
+	}
+	edge.AwaitReady(server, true)
+	visit("world-1")
+	first := bots.do("build", "alex")
+
+	t.Log("a pod restart")
+	run := server.Status.Run
+	bots.do("leave")
+	edge.Remove(Named[corev1.Pod]("worlds/world-1"))
+	edge.Await(server, func() error { return Equal(server.Status.Run != run && server.Status.Ready, true) })
+	sees("world-1", map[string]string{first: "gold_block"})
+
+	t.Log("backups of a world that is being played, whose last block is only in memory")
+	second := bots.do("build", "alex")
+	mc("backup", "world-1", "--name", "local", "--volume", "backups")
+	remote := []string{"--s3-endpoint", s3, "--s3-bucket", "worlds/site/a", "--s3-secret", "s3"}
+	archive := mc(append([]string{"backup", "world-1", "--name", "remote"}, remote...)...)
+	bots.playing(1)
+	Must(t, Equal(console(edge, "worlds/world-1"), "save-off, save-all flush, save-on, save-off, save-all flush, save-on"))
+	third := bots.do("build", "alex")
+	bots.do("leave")
+	backedUp := map[string]string{first: "gold_block", second: "gold_block", third: "air"}
+
+	t.Log("restores into new servers")
+	for _, from := range []string{"local", "remote"} {
+		mc("restore", "from-"+from, "--from", from)
+		sees("from-"+from, backedUp)
+		bots.do("leave")
+		edge.Remove(Named[minecraftv1.MinecraftServer]("worlds/from-" + from))
+	}
+
+	t.Log("a damaged archive leaves the world as it is")
+	edge.Refuses("not stopped", "mc", "-n", "worlds", "restore", "world-1", "--from", "local")
+	stored, err := filepath.Glob(filepath.Join(p.lab.Dir, "edge-2", "nodes", "*", "lib", "volumes", "*", "worlds", "local", "*.tar.gz"))
+	Must(t, errors.Join(err, Equal(len(stored), 1)))
+	info, err := os.Stat(stored[0])
+	Must(t, errors.Join(err, os.Truncate(stored[0], info.Size()-4)))
+	edge.Refuses("the world is as it was", "mc", "-n", "worlds", "restore", "world-1", "--from", "local", "--stop")
+	sees("world-1", map[string]string{third: "gold_block"})
+	bots.do("leave")
+
+	t.Log("a stopped server is backed up without RCON, and restored from a bucket alone; retention deletes from the bucket")
+	edge.Merge(server, `{"spec": {"stopped": true}}`)
+	edge.AwaitGone(Named[corev1.Pod]("worlds/world-1"))
+	mc(append([]string{"restore", "world-1", "--archive", archive}, remote...)...)
+	edge.Merge(Named[minecraftv1.MinecraftBackup]("worlds/remote"), `{"spec": {"keep": 1}}`)
+	mc("backup", "world-1", "--name", "remote")
+	edge.Refuses("does not exist", "mc", "-n", "worlds", "restore", "world-1", "--from", "remote", "--archive", archive)
+	edge.Merge(server, `{"spec": {"stopped": false}}`)
+	sees("world-1", backedUp)
+	bots.do("leave")
+}
+
+// console returns the RCON commands that a server has run.
+func console(c *Cluster, server string) string {
+	var commands []string
+	for line := range strings.Lines(c.Logs(Named[corev1.Pod](server))) {
+		if _, command, found := strings.Cut(line, "rcon: "); found {
+			commands = append(commands, strings.TrimSpace(command))
+		}
+	}
+	return strings.Join(commands, ", ")
+}
+
+func savingComesBackAfterABackupIsKilled(t *testing.T, p platform) {
+	edge := p.edge1
+	namespace(t, edge, "killed")
+	edge.ApplyYAML(backupsClaim, "killed")
+	edge.ApplyYAML(`
+{apiVersion: minecraft.skerry.dev/v1alpha1, kind: MinecraftServer, metadata: {name: stalls, namespace: killed}, spec: %s}
+---
+apiVersion: minecraft.skerry.dev/v1alpha1
+kind: MinecraftBackup
+metadata: {name: often, namespace: killed}
+spec: {server: stalls, schedule: "* * * * *", storage: {volume: {claimName: backups}}}`,
+		strings.Replace(worldSpec(`{name: STALL_ON_SAVE, value: "1"}`), "{", "{configurationMode: PAPER_VELOCITY, ", 1))
+	backup, want := Named[minecraftv1.MinecraftBackup]("killed/often"), "save-off, save-all flush"
+	heard := func(more string) {
+		t.Helper()
+		want += more
+		Eventually(t, func() error { return Equal(console(edge, "killed/stalls"), want) })
+	}
+	edge.AwaitReady(Named[minecraftv1.MinecraftServer]("killed/stalls"), true)
+	heard("")
+	edge.Merge(backup, `{"spec": {"suspend": true}}`)
+	for _, process := range descendants(t) {
+		var pid int
+		_, _ = fmt.Sscan(process, &pid)
+		if command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)); strings.Contains(string(command), `"archive":"killed/often/`) {
+			Must(t, syscall.Kill(pid, syscall.SIGKILL))
+		}
+	}
+	heard(", save-on")
+	edge.AwaitReady(backup, false, "BackupFailed", "137")
+
+	t.Log("and after it is deleted in the middle of a run")
+	edge.Merge(backup, `{"metadata": {"annotations": {"minecraft.skerry.dev/run": "again"}}}`)
+	heard(", save-off, save-all flush")
+	edge.Remove(backup)
+	edge.AwaitGone(backup)
+	Must(t, Contains(console(edge, "killed/stalls"), want+", save-on"))
+
+	t.Log("the server's init container has set up forwarding with the namespace's secret")
+	secret := Named[corev1.Secret]("killed/minecraft-forwarding")
+	written, err := filepath.Glob(filepath.Join(p.lab.Dir, "edge-1", "nodes", "*", "lib", "volumes", "*", "config", "paper-global.yml"))
+	Must(t, errors.Join(err, edge.Read(secret), Equal(len(written), 1)))
+	content, err := os.ReadFile(written[0])
+	Must(t, errors.Join(err, Contains(string(content), "enabled: true", "secret: "+string(secret.Data["secret"]))))
+}

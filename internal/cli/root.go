@@ -91,7 +91,7 @@ func named[T client.Object](g *globals, obj T, name string) T {
 func (g *globals) config() (*rest.Config, error) {
 	config, err := g.loader().ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
-		return nil, errors.New("no cluster is configured: give --kubeconfig, or set KUBECONFIG")
+		return nil, errors.New("there is no kubeconfig, or its context names no cluster that it has: check --kubeconfig, KUBECONFIG and --context")
 	} else if err != nil {
 		return nil, err
 	}

@@ -21,7 +21,6 @@ type setting struct {
 // setProperties replaces single lines. A round trip would change the escapes of others, which differ between game versions.
 func setProperties(settings []setting) edit {
 	return func(content []byte) ([]byte, error) {
-		content = bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n"))
 		for _, s := range settings {
 			content = regexp.MustCompile(`(?m)^[ \t]*`+regexp.QuoteMeta(s.path)+`[ \t=:].*\n?`).ReplaceAll(content, nil)
 			if len(content) > 0 && !bytes.HasSuffix(content, []byte("\n")) {
@@ -64,7 +63,7 @@ func setTOML(settings, defaults []setting) edit {
 func setYAML(settings ...setting) edit {
 	return func(content []byte) ([]byte, error) {
 		var document yaml.Node
-		if err := yaml.Unmarshal(bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n")), &document); err != nil {
+		if err := yaml.Unmarshal(content, &document); err != nil {
 			return nil, err
 		}
 		if len(document.Content) == 0 {

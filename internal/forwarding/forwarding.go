@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 
@@ -25,6 +26,8 @@ const (
 	paperFile  = "config/paper-global.yml"
 	proxySlots = 500
 )
+
+var lineEnd = regexp.MustCompile(`\r\n?`)
 
 // Setup is what a server's files have to say.
 type Setup struct {
@@ -80,7 +83,7 @@ func (s Setup) read(name string) ([]byte, error) {
 		return nil, err
 	}
 	content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
-	return content, err
+	return lineEnd.ReplaceAll(content, []byte("\n")), err
 }
 
 // The servers that have Paper's configuration, and those that have only Bukkit's.

@@ -65,11 +65,12 @@ func TestEachModeKeepsTheUsersSettings(t *testing.T) {
 				"player-info-forwarding-mode = 'modern'\nshow-max-players = 9\n\n[advanced]\nlogin-ratelimit = 0\n\n[forced-hosts]\n[servers]\nlobby = 'lobby:25565'\ntry = ['lobby']\n",
 		}},
 	} {
-		windows := files{}
+		windows, mac := files{}, files{}
 		for file, text := range test.before {
 			windows[file] = "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n")
+			mac[file] = strings.ReplaceAll(text, "\n", "\r")
 		}
-		for _, before := range []files{test.before, windows, test.after} {
+		for _, before := range []files{test.before, windows, mac, test.after} {
 			setup := Setup{Mode: test.mode, Dir: write(t, before), Port: 25565, MaxPlayers: 9, Secret: "0123"}
 			if err, diff := setup.Apply(), cmp.Diff(test.after, read(t, setup.Dir)); err != nil || diff != "" {
 				t.Errorf("%s: %v\n%s", name, err, diff)

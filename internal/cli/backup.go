@@ -58,8 +58,8 @@ func (g *globals) backup() *cobra.Command {
 	name := cmd.Flags().String("name", "", "the MinecraftBackup to make or to run")
 	return g.operate(cmd, func(ctx context.Context, op operation, args []string) (err error) {
 		backup, request := named(g, &minecraftv1.MinecraftBackup{}, *name), newID()
-		if err := op.Get(ctx, client.ObjectKey{Namespace: backup.Namespace, Name: args[0]}, &minecraftv1.MinecraftServer{}); err != nil {
-			return fmt.Errorf("in the namespace %s: %w", backup.Namespace, err)
+		if err := op.find(ctx, client.ObjectKey{Namespace: backup.Namespace, Name: args[0]}, &minecraftv1.MinecraftServer{}); err != nil {
+			return err
 		}
 		if to := storage(); to != nil {
 			backup.Name, backup.Spec = cmp.Or(*name, args[0]+"-"+time.Now().UTC().Format("20060102-150405")), minecraftv1.MinecraftBackupSpec{Server: args[0], Storage: *to}

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"skerry.dev/skerry/internal/install"
@@ -28,6 +29,14 @@ type operation struct {
 	*install.Cluster
 	config   *rest.Config
 	progress *progress.Reporter
+}
+
+// find gets an object that the user named. Its error gives the namespace, which is the usual mistake.
+func (op operation) find(ctx context.Context, key client.ObjectKey, obj client.Object) error {
+	if err := op.Get(ctx, key, obj); err != nil {
+		return fmt.Errorf("in the namespace %s: %w", key.Namespace, err)
+	}
+	return nil
 }
 
 // operate makes run the body of cmd, under a --timeout.

@@ -65,8 +65,8 @@ func (g *globals) rcon() *cobra.Command {
 
 func reachConsole(ctx context.Context, op operation, server *minecraftv1.MinecraftServer) (address, password string, err error) {
 	pod, key := &corev1.Pod{}, client.ObjectKeyFromObject(server)
-	if err := op.Get(ctx, key, server); err != nil {
-		return "", "", fmt.Errorf("in the namespace %s: %w", key.Namespace, err)
+	if err := op.find(ctx, key, server); err != nil {
+		return "", "", err
 	}
 	if err := op.Get(ctx, key, pod); client.IgnoreNotFound(err) != nil {
 		return "", "", err

@@ -32,8 +32,8 @@ func (g *globals) restore() *cobra.Command {
 	return g.operate(cmd, func(ctx context.Context, op operation, args []string) error {
 		server, backup := named(g, &minecraftv1.MinecraftServer{}, args[0]), &minecraftv1.MinecraftBackup{}
 		if source.Storage = storage(); source.Storage == nil {
-			if err := op.Get(ctx, client.ObjectKey{Namespace: server.Namespace, Name: source.Backup}, backup); err != nil {
-				return fmt.Errorf("in the namespace %s: %w", server.Namespace, err)
+			if err := op.find(ctx, client.ObjectKey{Namespace: server.Namespace, Name: source.Backup}, backup); err != nil {
+				return err
 			}
 			if len(backup.Status.Archives) > 0 {
 				source.Archive = cmp.Or(source.Archive, backup.Status.Archives[0].Name)

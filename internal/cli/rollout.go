@@ -29,8 +29,8 @@ func (g *globals) onDeployment(cmd *cobra.Command, run func(context.Context, ope
 	cmd.Args = cobra.ExactArgs(1)
 	return g.operate(cmd, func(ctx context.Context, op operation, args []string) error {
 		deployment := named(g, &minecraftv1.MinecraftDeployment{}, args[0])
-		if err := op.Get(ctx, client.ObjectKeyFromObject(deployment), deployment); err != nil {
-			return fmt.Errorf("in the namespace %s: %w", deployment.Namespace, err)
+		if err := op.find(ctx, client.ObjectKeyFromObject(deployment), deployment); err != nil {
+			return err
 		}
 		return run(ctx, op, deployment)
 	})

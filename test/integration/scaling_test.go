@@ -55,17 +55,18 @@ func TestDeliveryUndoesNeitherAutoscalingNorSleep(t *testing.T) {
 	f.edge1.Await(fleet, func() error { return Equal(*fleet.Spec.Replicas, 1) })
 }
 
+// This uses the hub's router: other tests need those of the edges to have one replica, with one count of seats.
 func TestPlayersAtTwoRoutersWakeOneServerAndAreHeld(t *testing.T) {
 	f := shared(t)
-	f.edge1.Merge(Named[appsv1.Deployment]("skerry-system/skerry-router"), `{"spec": {"replicas": 2}}`)
-	server := putServer(f.edge1, f.ns, "solo", `{hostnames: [`+f.ns+`], sleep: {idleTimeout: 1s}, `+lobbyPod+`}`)
-	f.edge1.AwaitReady(server, true, "Asleep")
-	f.edge1.AwaitGone(Named[corev1.Pod](f.ns + "/solo"))
-	f.edge1.Merge(server, `{"spec": {"sleep": {"idleTimeout": "1h"}}}`)
+	f.hub.Merge(Named[appsv1.Deployment]("skerry-system/skerry-router"), `{"spec": {"replicas": 2}}`)
+	server := putServer(f.hub, f.ns, "solo", `{hostnames: [`+f.ns+`], sleep: {idleTimeout: 1s}, `+lobbyPod+`}`)
+	f.hub.AwaitReady(server, true, "Asleep")
+	f.hub.AwaitGone(Named[corev1.Pod](f.ns + "/solo"))
+	f.hub.Merge(server, `{"spec": {"sleep": {"idleTimeout": "1h"}}}`)
 	var routers []string
 	Eventually(t, func() (err error) {
 		routers = nil
-		for _, pod := range f.edge1.Pods("skerry-system", client.MatchingLabels{"app.kubernetes.io/component": "router"}) {
+		for _, pod := range f.hub.Pods("skerry-system", client.MatchingLabels{"app.kubernetes.io/component": "router"}) {
 			routers = append(routers, pod.Status.PodIP+":25565")
 			if pod.Status.PodIP == "" {
 				return errors.New("a router has no address")
@@ -75,7 +76,7 @@ func TestPlayersAtTwoRoutersWakeOneServerAndAreHeld(t *testing.T) {
 		}
 		return errors.Join(err, Equal(len(routers), 2))
 	})
-	f.edge1.AwaitReady(server, true, "Asleep")
+	f.hub.AwaitReady(server, true, "Asleep")
 
 	var logins errgroup.Group
 	for i, router := range routers {
@@ -85,5 +86,5 @@ func TestPlayersAtTwoRoutersWakeOneServerAndAreHeld(t *testing.T) {
 		})
 	}
 	Must(t, logins.Wait())
-	f.edge1.Await(server, func() error { return Equal(server.Status.PlayerCount, 2) })
+	f.hub.Await(server, func() error { return Equal(server.Status.PlayerCount, 2) })
 }

@@ -53,13 +53,15 @@ test: build
 e2e: node-tools build
 	hack/install-debian.sh node:nodejs npm:npm
 	hack/install-conda.sh $(TOOLS)/s3 seaweedfs=4.18
+	hack/install-conda.sh $(TOOLS)/packs kubernetes-helm=4.2.0 kustomize=5.8.1
 	cd test/e2e/client && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
 	$(MAKE) --no-print-directory image IMAGE=localhost/skerry:e2e ARCHES=$$(go env GOARCH) PUSH=
 	go test -count=1 -timeout 30m -parallel 8 -tags e2e -v ./test/e2e
 
 bench: build
 	hack/install-debian.sh haproxy:haproxy
-	go test -tags bench -run '^$$' -bench . -benchtime 1x -timeout 30m ./test/bench
+	GOBIN=$(TOOLS)/kro go install github.com/kubernetes-sigs/kro/cmd/controller@v0.9.4
+	go test -tags bench -run '^$$' -bench $(or $(BENCH),.) -benchtime 1x -timeout 45m ./test/bench
 
 lint: $(GOLANGCI_LINT) check-generated check-versions
 	go vet -tags e2e,bench ./...

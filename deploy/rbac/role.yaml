@@ -15,6 +15,7 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - namespaces
   - nodes
   verbs:
   - list
@@ -138,6 +139,20 @@ rules:
   - list
   - update
   - watch
+- apiGroups:
+  - packs.skerry.dev
+  resources:
+  - resourcepacks
+  verbs:
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - packs.skerry.dev
+  resources:
+  - resourcepacks/status
+  verbs:
+  - update
 - apiGroups:
   - policy
   resources:

@@ -58,6 +58,8 @@ type Manifest struct {
 	FieldManager string
 	// Ignore lists fields that keep their live value.
 	Ignore []IgnoreRule
+	// Recreate deletes the object and makes it again, if that is the only way to change it.
+	Recreate bool
 }
 
 // Result is the outcome for one manifest.
@@ -96,6 +98,15 @@ type Applier struct {
 	Identity string
 	// OtherOwners, if set, lists the other owners whose inventories hold the object.
 	OtherOwners func(ctx context.Context, ref Ref) ([]string, error)
+
+	// Exclusive, if set, keeps the applier off objects that are not its owner's.
+	Exclusive *Exclusive
+	// Admit, if set, can refuse an object by where it belongs.
+	Admit func(Ref) error
+	// Observer, if set, tells whether an object that Client may not read is the owner's at all. It never writes.
+	Observer dynamic.Interface
+	// DryRun has the API server work out each applied object without storing it.
+	DryRun bool
 }
 
 // ErrDuplicate marks a manifest that repeats an earlier one's object.
@@ -125,6 +136,9 @@ func (a *Applier) resolveAll(manifests []Manifest) []Result {
 		if err == nil && seen.Has(ref.Key) {
 			err = ErrDuplicate
 		}
+		if err == nil && a.Admit != nil {
+			err = a.Admit(ref)
+		}
 		seen.Insert(ref.Key)
 		results[i] = Result{Ref: ref, Err: err}
 	}
@@ -134,11 +148,15 @@ func (a *Applier) resolveAll(manifests []Manifest) []Result {
 // record comes before any write, so that a crash cannot leave an object that no inventory lists.
 func (a *Applier) record(ctx context.Context, manifests []Manifest, results []Result) error {
 	refs := slices.Clone(a.Inventory.Refs())
+	positions := make(map[Key]int, len(refs))
+	for at, ref := range refs {
+		positions[ref.Key] = at
+	}
 	for i, result := range results {
 		if result.Err != nil || manifests[i].Strategy == ReadOnly {
 			continue
 		}
-		if at := slices.IndexFunc(refs, func(r Ref) bool { return r.Key == result.Ref.Key }); at >= 0 {
+		if at, listed := positions[result.Ref.Key]; listed {
 			refs[at] = result.Ref
 		} else {
 			refs = append(refs, result.Ref)
@@ -158,8 +176,8 @@ func (a *Applier) resource(ref Ref) dynamic.ResourceInterface {
 	return a.Client.Resource(ref.GroupVersionResource()).Namespace(ref.Namespace)
 }
 
-// read returns nil for an object that does not exist.
-func (a *Applier) read(ctx context.Context, ref Ref) (*unstructured.Unstructured, error) {
+// Read returns nil for an object that does not exist.
+func (a *Applier) Read(ctx context.Context, ref Ref) (*unstructured.Unstructured, error) {
 	live, err := a.resource(ref).Get(ctx, ref.Name, metav1.GetOptions{})
 	if err != nil {
 		return nil, ignoreNotFound(err)

@@ -4,15 +4,22 @@ import (
 	"errors"
 	"io"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/yaml"
 )
 
 // Decode reads a stream of YAML or JSON documents, skipping empty ones.
 func Decode(r io.Reader) ([]*unstructured.Unstructured, error) {
-	var objects []*unstructured.Unstructured
-	for decoder := yaml.NewYAMLToJSONDecoder(r); ; {
-		var obj *unstructured.Unstructured
+	return DecodeAs[unstructured.Unstructured](r)
+}
+
+// DecodeAs is Decode for documents of any type.
+func DecodeAs[T any](r io.Reader) ([]*T, error) {
+	var objects []*T
+	for decoder := yaml.NewYAMLToJSONDecoder(transform.NewReader(r, unicode.BOMOverride(transform.Nop))); ; {
+		var obj *T
 		if err := decoder.Decode(&obj); errors.Is(err, io.EOF) {
 			return objects, nil
 		} else if err != nil {

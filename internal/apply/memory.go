@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"skerry.dev/skerry/internal/names"
 )
@@ -20,9 +21,15 @@ import (
 //
 // The zero value is ready for use, and a nil Memory remembers nothing.
 type Memory struct {
-	fingerprints sync.Map
+	// applied holds a lastApplied for each object.
+	applied sync.Map
 	// repairs holds a *rate.Limiter for each object that has had to be repaired.
 	repairs sync.Map
+}
+
+type lastApplied struct {
+	owner, fingerprint string
+	uid                types.UID
 }
 
 // Some controllers undo a repair at once. After a burst, such an object is repaired once in a while.
@@ -68,25 +75,30 @@ func (m *Memory) checkContested(key Key, manager string, live *unstructured.Unst
 	return &ContestedError{Manager: last.Manager}
 }
 
-func (m *Memory) remember(key Key, intent, manager string, applied *unstructured.Unstructured) {
+func (m *Memory) remember(key Key, owner, intent, manager string, applied *unstructured.Unstructured) {
 	if m != nil {
-		m.fingerprints.Store(key, fingerprint(intent, manager, applied))
+		m.applied.Store(key, lastApplied{owner: owner, fingerprint: fingerprint(intent, manager, applied), uid: applied.GetUID()})
 	}
 }
 
 func (m *Memory) forget(key Key) {
 	if m != nil {
-		m.fingerprints.Delete(key)
+		m.applied.Delete(key)
 		m.repairs.Delete(key)
 	}
 }
 
-func (m *Memory) settled(key Key, intent, manager string, live *unstructured.Unstructured) bool {
-	if m == nil || live == nil || live.GetDeletionTimestamp() != nil {
-		return false
+func (m *Memory) recall(key Key) (last lastApplied, found bool) {
+	if m != nil {
+		stored, _ := m.applied.Load(key)
+		last, found = stored.(lastApplied)
 	}
-	remembered, found := m.fingerprints.Load(key)
-	return found && remembered == fingerprint(intent, manager, live)
+	return last, found
+}
+
+func (m *Memory) settled(key Key, intent, manager string, live *unstructured.Unstructured) bool {
+	last, found := m.recall(key)
+	return found && live != nil && live.GetDeletionTimestamp() == nil && last.fingerprint == fingerprint(intent, manager, live)
 }
 
 func fingerprint(intent, manager string, obj *unstructured.Unstructured) string {

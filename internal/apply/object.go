@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"skerry.dev/skerry/internal/names"
 )
@@ -39,12 +41,15 @@ func (a *Applier) applyOne(ctx context.Context, ref Ref, m Manifest) (*unstructu
 		}
 	}
 	// The cache may lag behind our own last write, so look again before writing.
-	live, err := a.read(ctx, ref)
+	live, err := a.Read(ctx, ref)
 	if err != nil {
 		return nil, err
 	}
 	if m.Strategy.leavesAlone(live) || a.Memory.settled(ref.Key, intent, manager, live) {
 		return live, nil
+	}
+	if err := a.checkExclusive(ref, live); err != nil {
+		return nil, err
 	}
 	repair := live != nil && live.GetAnnotations()[hashAnnotation] == hash
 	if repair {
@@ -65,16 +70,35 @@ func (a *Applier) applyOne(ctx context.Context, ref Ref, m Manifest) (*unstructu
 	}
 
 	a.mark(desired, live, hash)
-	options := metav1.ApplyOptions{FieldManager: manager, Force: m.Strategy != Cooperate}
+	// Of two exclusive owners that both found nothing, the second then meets a conflict.
+	racing := a.Exclusive != nil && live == nil
+	options := metav1.ApplyOptions{FieldManager: manager, Force: m.Strategy != Cooperate && !racing}
+	if a.DryRun {
+		options.DryRun = []string{metav1.DryRunAll}
+	}
 	applied, err := a.resource(ref).Apply(ctx, ref.Name, desired, options)
+	if apierrors.IsInvalid(err) && m.Recreate && live != nil && !a.DryRun {
+		return live, a.makeWay(ctx, ref, desired, live, err)
+	}
 	if err != nil {
 		return live, err
 	}
 	if repair {
 		a.Memory.noteRepair(ref.Key, live, applied)
 	}
-	a.Memory.remember(ref.Key, intent, manager, applied)
+	a.Memory.remember(ref.Key, a.Owner, intent, manager, applied)
 	return applied, nil
+}
+
+// makeWay deletes an object that cannot be updated, but only if its replacement is valid.
+func (a *Applier) makeWay(ctx context.Context, ref Ref, desired, live *unstructured.Unstructured, refusal error) error {
+	desired.SetResourceVersion("")
+	// The name is checked last, so this error means that all else was accepted.
+	_, err := a.resource(ref).Create(ctx, desired, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	if !apierrors.IsAlreadyExists(err) || (PruneOptions{}).Spares(ref.Key, live) {
+		return refusal
+	}
+	return cmp.Or(a.delete(ctx, ref, live), ErrTerminating)
 }
 
 func (s Strategy) leavesAlone(live *unstructured.Unstructured) bool {
@@ -135,4 +159,21 @@ func (a *Applier) mark(desired, live *unstructured.Unstructured, hash string) {
 
 func created(live *unstructured.Unstructured) bool {
 	return live.GetAnnotations()[createdAnnotation] == "true"
+}
+
+// One applies a single object outside any inventory, and leaves the result in it.
+func One(ctx context.Context, c client.Client, obj *unstructured.Unstructured, manager string) error {
+	ref, err := Resolve(c.RESTMapper(), obj)
+	if err != nil {
+		return err
+	}
+	desired, err := normalize(ref, obj)
+	if err != nil {
+		return err
+	}
+	if err := c.Apply(ctx, client.ApplyConfigurationFromUnstructured(desired), client.FieldOwner(manager), client.ForceOwnership); err != nil {
+		return redact(ref, err)
+	}
+	obj.Object = desired.Object
+	return nil
 }

@@ -1,14 +1,18 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
@@ -18,6 +22,10 @@ import (
 type PruneOptions struct {
 	// Orphan, if set, picks objects that are let go instead of deleted.
 	Orphan func(Key) bool
+	// Keep is Orphan for a choice that depends on the live object.
+	Keep func(*unstructured.Unstructured) bool
+	// Priority, if set, comes before the usual order: the highest goes first, and the rest wait for it.
+	Priority func(Key) int64
 	// DeleteData acts as if every object had DeleteDataAnnotation.
 	DeleteData bool
 }
@@ -31,12 +39,17 @@ func (a *Applier) Prune(ctx context.Context, wanted []Result, options PruneOptio
 		keep.Insert(result.Ref.Key)
 	}
 	stale := slices.DeleteFunc(slices.Clone(a.Inventory.Refs()), func(ref Ref) bool { return keep.Has(ref.Key) })
-	slices.SortStableFunc(stale, func(x, y Ref) int { return y.stage() - x.stage() })
+	return a.Remove(ctx, stale, options)
+}
+
+// Remove is Prune for the given objects, which it reorders.
+func (a *Applier) Remove(ctx context.Context, stale []Ref, options PruneOptions) (pending []Ref, err error) {
+	slices.SortStableFunc(stale, options.compare)
 
 	gone := sets.New[Key]()
 	for _, ref := range stale {
 		// A controller has to outlive the objects whose finalizers it holds.
-		if len(pending) > 0 && ref.stage() != pending[0].stage() {
+		if len(pending) > 0 && options.compare(ref, pending[0]) != 0 {
 			break
 		}
 		done, pruneErr := a.pruneOne(ctx, ref, options)
@@ -53,8 +66,27 @@ func (a *Applier) Prune(ctx context.Context, wanted []Result, options PruneOptio
 	return pending, errors.Join(err, a.store(ctx, left))
 }
 
+func (o PruneOptions) compare(x, y Ref) int {
+	if o.Priority != nil && o.Priority(x.Key) != o.Priority(y.Key) {
+		return cmp.Compare(o.Priority(y.Key), o.Priority(x.Key))
+	}
+	return y.stage() - x.stage()
+}
+
+// NotOwned asks Observer whether the owner has no such object. It is for one that was recorded and then refused, or that went together with the right to read it.
+func (a *Applier) NotOwned(ctx context.Context, ref Ref) bool {
+	if a.Observer == nil {
+		return false
+	}
+	live, err := (&Applier{Client: a.Observer}).Read(ctx, ref)
+	return err == nil && (live == nil || live.GetAnnotations()[OwnerAnnotation] != a.Owner)
+}
+
 func (a *Applier) pruneOne(ctx context.Context, ref Ref, options PruneOptions) (done bool, err error) {
-	live, err := a.read(ctx, ref)
+	live, err := a.Read(ctx, ref)
+	if apierrors.IsForbidden(err) && a.NotOwned(ctx, ref) {
+		return true, nil
+	}
 	if err != nil {
 		return false, err
 	}
@@ -70,50 +102,63 @@ func (a *Applier) pruneOne(ctx context.Context, ref Ref, options PruneOptions) (
 		return false, err
 	}
 	a.Memory.forget(ref.Key)
-	if len(others) > 0 || options.spares(ref.Key, live) {
+	if len(others) > 0 || options.Spares(ref.Key, live) {
 		return true, a.release(ctx, ref, live)
 	}
 	if live.GetDeletionTimestamp() != nil {
 		return false, nil
 	}
-	err = a.resource(ref).Delete(ctx, ref.Name, metav1.DeleteOptions{
-		Preconditions:     &metav1.Preconditions{UID: ptr.To(live.GetUID())},
-		PropagationPolicy: ptr.To(metav1.DeletePropagationBackground),
-	})
-	if ignoreNotFound(err) != nil {
+	if err := a.delete(ctx, ref, live); err != nil {
 		return false, err
 	}
-	live, err = a.read(ctx, ref)
+	live, err = a.Read(ctx, ref)
 	return live == nil, err
 }
 
-func (o PruneOptions) spares(key Key, live *unstructured.Unstructured) bool {
-	if o.Orphan != nil && o.Orphan(key) {
+func (a *Applier) delete(ctx context.Context, ref Ref, live *unstructured.Unstructured) error {
+	return ignoreNotFound(a.resource(ref).Delete(ctx, ref.Name, metav1.DeleteOptions{
+		Preconditions:     &metav1.Preconditions{UID: ptr.To(live.GetUID())},
+		PropagationPolicy: ptr.To(metav1.DeletePropagationBackground),
+	}))
+}
+
+// HoldsData tells the kinds that are deleted only on an explicit opt-in.
+func HoldsData(kind schema.GroupKind) bool {
+	resource, _ := meta.UnsafeGuessKindToResource(kind.WithVersion(""))
+	_, listed := dataResources[resource.GroupResource().String()]
+	return listed
+}
+
+// dataResources says of each whether it takes other people's objects with it. Of those, only our own are ever deleted.
+var dataResources = map[string]bool{
+	"namespaces": true, "customresourcedefinitions.apiextensions.k8s.io": true,
+	"persistentvolumeclaims": false, "persistentvolumes": false,
+}
+
+// Spares says whether pruning lets an object go instead of deleting it.
+func (o PruneOptions) Spares(key Key, live *unstructured.Unstructured) bool {
+	if o.Orphan != nil && o.Orphan(key) || o.Keep != nil && o.Keep(live) {
 		return true
 	}
 	optedIn := o.DeleteData || live.GetAnnotations()[DeleteDataAnnotation] == "true"
-	switch key.GroupResource().String() {
-	case "namespaces", "customresourcedefinitions.apiextensions.k8s.io":
-		// These take other people's objects with them, so only our own are ever deleted.
-		return !optedIn || !created(live)
-	case "persistentvolumeclaims", "persistentvolumes":
-		return !optedIn
-	default:
-		return false
-	}
+	shared, holdsData := dataResources[key.GroupResource().String()]
+	return holdsData && (!optedIn || shared && !created(live))
 }
 
 // release takes our marks off an object, except the one which says that we created it.
 func (a *Applier) release(ctx context.Context, ref Ref, live *unstructured.Unstructured) error {
 	type metadata struct {
-		ResourceVersion string             `json:"resourceVersion"`
-		Labels          map[string]*string `json:"labels"`
-		Annotations     map[string]*string `json:"annotations"`
+		ResourceVersion string                  `json:"resourceVersion"`
+		Labels          map[string]*string      `json:"labels"`
+		Annotations     map[string]*string      `json:"annotations"`
+		OwnerReferences []metav1.OwnerReference `json:"ownerReferences"`
 	}
+	others := slices.DeleteFunc(live.GetOwnerReferences(), func(r metav1.OwnerReference) bool { return a.Exclusive != nil && r.UID == a.Exclusive.UID })
 	patch, err := json.Marshal(map[string]metadata{"metadata": {
 		ResourceVersion: live.GetResourceVersion(),
 		Labels:          map[string]*string{ManagedLabel: nil},
 		Annotations:     map[string]*string{OwnerAnnotation: nil, hashAnnotation: nil},
+		OwnerReferences: others,
 	}})
 	if err != nil {
 		return err

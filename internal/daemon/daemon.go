@@ -29,6 +29,7 @@ import (
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	"skerry.dev/skerry/controllers/fleet"
 	"skerry.dev/skerry/controllers/minecraft"
+	"skerry.dev/skerry/controllers/resourcepack"
 	"skerry.dev/skerry/internal/hublink"
 	"skerry.dev/skerry/internal/scheme"
 	"skerry.dev/skerry/internal/setup"
@@ -102,6 +103,10 @@ var Agent = Process{
 				&fleet.CloudInstanceReconciler{Clock: clock},
 				setupFunc(func(mgr ctrl.Manager) error { return hublink.SetupSelf(mgr, clock) }),
 			},
+			"packs": {setupFunc(func(mgr ctrl.Manager) error {
+				administrator := work.ActAs(mgr.GetConfig(), fleetv1.SystemNamespace, work.ApplierAccount)
+				return (&resourcepack.DefinitionReconciler{Clock: clock, Administrator: administrator}).SetupWithManager(mgr)
+			})},
 			"minecraft": {
 				&minecraft.MinecraftServerReconciler{Clock: clock, Image: image}, &minecraft.MinecraftServerSetReconciler{},
 				&minecraft.MinecraftDeploymentReconciler{Clock: clock}, &minecraft.MinecraftStatefulSetReconciler{Clock: clock},

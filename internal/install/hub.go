@@ -19,7 +19,7 @@ var DefaultFederatedTypes = []string{
 	"namespaces", "configmaps", "secrets", "services", "serviceaccounts", "deployments.apps",
 	"minecraftservers.minecraft.skerry.dev", "minecraftserversets.minecraft.skerry.dev", "minecraftdeployments.minecraft.skerry.dev",
 	"minecraftstatefulsets.minecraft.skerry.dev", "minecraftserverautoscalers.minecraft.skerry.dev",
-	"minecraftserverclaims.minecraft.skerry.dev", "minecraftbackups.minecraft.skerry.dev",
+	"minecraftserverclaims.minecraft.skerry.dev", "minecraftbackups.minecraft.skerry.dev", "resourcepacks.packs.skerry.dev",
 }
 
 const defaultHubName = "hub"

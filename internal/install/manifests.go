@@ -37,7 +37,7 @@ func (s Settings) withDefaults() Settings {
 
 // edgeDefinitions are the CRDs that an edge needs. A hub gets all.
 var edgeDefinitions = []string{
-	"crds/minecraft.*", "crds/*_connectionhubs.yaml", "crds/*_cloudinstances.yaml", "crds/ocm/*_appliedmanifestworks.*",
+	"crds/minecraft.*", "crds/packs.*", "crds/*_connectionhubs.yaml", "crds/*_cloudinstances.yaml", "crds/ocm/*_appliedmanifestworks.*",
 }
 
 // manifests returns everything that runs Skerry in a cluster, followed by extra.

@@ -32,7 +32,7 @@ type Removal struct {
 	Force bool
 }
 
-// Leave takes an edge out of its fleet. Agent and router stay for as long as Minecraft workloads do.
+// Leave takes an edge out of its fleet. Agent and router stay for as long as Minecraft workloads or packs do.
 func (c *Cluster) Leave(ctx context.Context, removal Removal) error {
 	root, err := overview.ConnectionHub(ctx, c)
 	if err != nil {
@@ -48,13 +48,17 @@ func (c *Cluster) Leave(ctx context.Context, removal Removal) error {
 	if err := c.disconnect(ctx, root, removal); err != nil {
 		return err
 	}
+	packs, err := c.packs(ctx)
+	if err != nil {
+		return err
+	}
 	switch workloads, err := overview.MinecraftWorkloads(ctx, c); {
 	case err != nil:
 		return err
-	case len(workloads) == 0:
+	case len(workloads)+len(packs) == 0:
 		return c.removeSkerry(ctx, false)
 	}
-	c.progress.Step(`Minecraft workloads remain, so the agent and the router stay to serve them. "skerry uninstall" removes those too`)
+	c.progress.Step(`Minecraft workloads or packs remain, so the agent and the router stay to serve them. "skerry uninstall" removes those too`)
 	all, err := manifests(false, settings)
 	if err != nil {
 		return err
@@ -86,7 +90,7 @@ func (c *Cluster) Uninstall(ctx context.Context, removal Removal) error {
 	if err := c.disconnect(ctx, root, removal); err != nil {
 		return err
 	}
-	if err := errors.Join(c.dissolveFleet(ctx), c.releaseFederated(ctx, removal.DeleteData)); err != nil {
+	if err := errors.Join(c.dissolveFleet(ctx), c.releaseFederated(ctx, removal.DeleteData), c.releasePacks(ctx, removal.DeleteData)); err != nil {
 		return err
 	}
 	return c.removeSkerry(ctx, removal.DeleteData)
@@ -147,6 +151,11 @@ func (c *Cluster) settleWorkloads(ctx context.Context, removal Removal) error {
 			return done, overview.IgnoreAbsent(err)
 		}
 		verdict := done
+		if removal.RemoveWorkloads {
+			if verdict, err = c.finishPacks(ctx); err != nil {
+				return verdict, err
+			}
+		}
 		for _, inventory := range inventories {
 			options := inventory.PruneOptions()
 			if options.DeleteData = removal.DeleteData; !removal.RemoveWorkloads {

@@ -12,6 +12,7 @@ import (
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
+	packsv1 "skerry.dev/skerry/api/packs/v1alpha1"
 )
 
 var builder = runtime.NewSchemeBuilder(
@@ -22,6 +23,7 @@ var builder = runtime.NewSchemeBuilder(
 	workv1.Install,
 	fleetv1.AddToScheme,
 	minecraftv1.AddToScheme,
+	packsv1.AddToScheme,
 )
 
 // AddTo registers every kind in s.

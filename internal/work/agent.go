@@ -139,7 +139,7 @@ func (a *Agent) newReconciler(ctx context.Context, from Source) (r *reconciler, 
 	if r.applier, err = dynamic.NewForConfig(ActAs(a.Config, fleetv1.SystemNamespace, ApplierAccount)); err != nil {
 		return nil, c, err
 	}
-	r.watches = newWatches(r.applier)
+	r.watches = apply.NewWatches(r.applier, apply.ManagedLabel)
 	return r, c, nil
 }
 

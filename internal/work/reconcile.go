@@ -33,7 +33,7 @@ type reconciler struct {
 	works, inventories client.Reader
 	applier            dynamic.Interface
 	mapper             meta.RESTMapper
-	watches            *watches
+	watches            *apply.Watches
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
@@ -80,7 +80,7 @@ func (r *reconciler) deliver(ctx context.Context, req reconcile.Request, work *w
 		return outcome{err: err}
 	}
 	// Watching starts first, so that no change falls between the apply and the watch.
-	r.watches.follow(req, append(refsOf(o.manifests), inventory.Refs()...))
+	r.watches.Follow(req, append(refsOf(o.manifests), inventory.Refs()...))
 	if o.results, o.err = applier.Apply(ctx, toApply(o.manifests)); o.err != nil {
 		return o
 	}

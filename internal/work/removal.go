@@ -54,7 +54,7 @@ func (r *reconciler) finalize(ctx context.Context, req reconcile.Request, work *
 func (r *reconciler) evict(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	inventory, err := r.loadInventory(ctx, req.Name)
 	if err != nil || inventory == nil {
-		r.watches.follow(req, nil)
+		r.watches.Follow(req, nil)
 		return reconcile.Result{}, err
 	}
 	if err := r.hub.Get(ctx, req.NamespacedName, &workv1.ManifestWork{}); !apierrors.IsNotFound(err) {
@@ -88,7 +88,7 @@ func (r *reconciler) remove(ctx context.Context, req reconcile.Request, inventor
 	if err != nil {
 		return nil, err
 	}
-	r.watches.follow(req, inventory.Refs())
+	r.watches.Follow(req, inventory.Refs())
 	pending, err := applier.Prune(ctx, nil, pruneOptions(spec))
 	if err != nil || len(pending) > 0 {
 		return pending, err

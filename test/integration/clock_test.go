@@ -28,13 +28,19 @@ func (c *skippingClock) Now() time.Time                  { return time.Now().Add
 func (c *skippingClock) Since(t time.Time) time.Duration { return c.Now().Sub(t) }
 func (c *skippingClock) skip(d time.Duration)            { c.ahead.Add(int64(d)) }
 
+func signIn(t *testing.T, c *Cluster, account string) *rest.Config {
+	t.Helper()
+	token := &authenticationv1.TokenRequest{}
+	Must(t, c.SubResource("token").Create(t.Context(), Named[corev1.ServiceAccount](account), token))
+	config := rest.AnonymousClientConfig(c.Config)
+	config.BearerToken = token.Status.Token
+	return config
+}
+
 // runAs runs one of Skerry's processes inside the test, as its own service account.
 func runAs(t *testing.T, c *Cluster, account string, process daemon.Process, clock *skippingClock) (stop func()) {
 	t.Helper()
-	token := &authenticationv1.TokenRequest{}
-	Must(t, c.SubResource("token").Create(t.Context(), Named[corev1.ServiceAccount]("skerry-system/"+account), token))
-	config := rest.AnonymousClientConfig(c.Config)
-	config.BearerToken = token.Status.Token
+	config := signIn(t, c, "skerry-system/"+account)
 	ctx, cancel := context.WithCancel(t.Context())
 	ended := make(chan struct{})
 	go func() {

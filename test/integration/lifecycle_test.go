@@ -119,6 +119,7 @@ func TestFromInstallToUninstall(t *testing.T) {
 	edge.Skerry("join", hub.Skerry("invite", "edge-1"))
 	hub.AwaitFederated(source, true, on{"edge-1": ""})
 	kept()
+	edge.AwaitInstance(federatePack(t, hub, "games"), true)
 	edge.Remove(Named[appsv1.Deployment]("skerry-system/skerry-agent"))
 	Must(t, Contains(edge.Skerry("status"), "skerry-agent is not running"))
 	edge.Remove(Named[fleetv1.ConnectionHub]("connection-hub"))
@@ -150,6 +151,9 @@ func TestOutages(t *testing.T) {
 		Eventually(t, func() error { return Equal(edge2.Servers("games")[0].Status.Cordoned, cordoned) })
 	}
 
+	instance := federatePack(t, hub, "games")
+	hub.AwaitFederated(Federated("Login", "games/one"), true, on{"edge-1": "", "edge-2": ""})
+
 	t.Log("without the hub, an edge serves and replaces dead servers, also after its agent restarts")
 	lab.Run(t, "stop", "hub")
 	Eventually(t, func() error { return Contains(edge1.Skerry("status"), "cannot reach the hub") })
@@ -170,9 +174,14 @@ func TestOutages(t *testing.T) {
 	}
 	loseEmptyServer(func(_ *minecraftv1.MinecraftServer, pod *corev1.Pod) { signalGame(t, pod, syscall.SIGKILL) })
 	loseEmptyServer(func(_ *minecraftv1.MinecraftServer, pod *corev1.Pod) { edge1.Remove(pod) })
+	password := awaitRepair(t, edge1, "games")
+	Must(t, Equal(awaitRepair(t, edge2, "games") == password, false))
 	agent := edge1.SkerryPod("agent")
 	edge1.Remove(agent)
 	edge1.AwaitGone(agent)
+	edge1.Merge(instance, `{"spec": {"note": "b"}}`)
+	edge1.AwaitInstance(instance, true)
+	Must(t, Equal(awaitRepair(t, edge1, "games"), password))
 	loseEmptyServer(func(server *minecraftv1.MinecraftServer, _ *corev1.Pod) { edge1.Remove(server) })
 	Join(t, edge1.Router, "localhost", "steve")
 	edge1.Merge(fleet, `{"spec": {"hostnames": ["drifted"]}}`)

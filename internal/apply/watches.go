@@ -1,8 +1,9 @@
-package work
+package apply
 
 import (
 	"context"
 	"sync"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -14,20 +15,19 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-
-	"skerry.dev/skerry/internal/apply"
 )
 
-// watches wakes a work when one of its objects changes, and serves those objects from memory.
-// It watches a kind only while some work has an object of it, and then only the labelled objects.
-type watches struct {
-	client dynamic.Interface
+// Watches wakes an owner when one of its objects changes, and serves those objects from memory.
+// It watches a kind only while some owner has an object of it, and then only the labelled objects.
+type Watches struct {
+	client   dynamic.Interface
+	selector string
 
 	mu        sync.Mutex
 	ctx       context.Context //nolint:containedctx // Watches start later than Start, and end with it.
-	queue     workqueue.TypedInterface[reconcile.Request]
+	queue     workqueue.TypedDelayingInterface[reconcile.Request]
 	kinds     map[schema.GroupVersionResource]*kindWatch
-	following map[reconcile.Request]sets.Set[apply.Ref]
+	following map[reconcile.Request]sets.Set[Ref]
 }
 
 type kindWatch struct {
@@ -36,24 +36,26 @@ type kindWatch struct {
 	followers map[cache.ObjectName]sets.Set[reconcile.Request]
 }
 
-func newWatches(client dynamic.Interface) *watches {
-	return &watches{
+// NewWatches returns a source for one controller. The label selector has to match the objects that it follows.
+func NewWatches(client dynamic.Interface, selector string) *Watches {
+	return &Watches{
 		client:    client,
+		selector:  selector,
 		kinds:     map[schema.GroupVersionResource]*kindWatch{},
-		following: map[reconcile.Request]sets.Set[apply.Ref]{},
+		following: map[reconcile.Request]sets.Set[Ref]{},
 	}
 }
 
 // Start implements source.Source.
-func (w *watches) Start(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+func (w *Watches) Start(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.ctx, w.queue = ctx, queue
 	return nil
 }
 
-// Get implements apply.Cache.
-func (w *watches) Get(ref apply.Ref) *unstructured.Unstructured {
+// Get implements Cache.
+func (w *Watches) Get(ref Ref) *unstructured.Unstructured {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	kind := w.kinds[ref.GroupVersionResource()]
@@ -65,18 +67,18 @@ func (w *watches) Get(ref apply.Ref) *unstructured.Unstructured {
 	return obj
 }
 
-// follow replaces the list of objects that wake a work.
-func (w *watches) follow(work reconcile.Request, refs []apply.Ref) {
+// Follow replaces the list of objects that wake an owner.
+func (w *Watches) Follow(owner reconcile.Request, refs []Ref) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	before, after := w.following[work], sets.New(refs...)
+	before, after := w.following[owner], sets.New(refs...)
 	for ref := range after.Difference(before) {
 		kind, name := w.watch(ref.GroupVersionResource()), cache.NewObjectName(ref.Namespace, ref.Name)
-		kind.followers[name] = kind.followers[name].Clone().Insert(work)
+		kind.followers[name] = kind.followers[name].Clone().Insert(owner)
 	}
 	for ref := range before.Difference(after) {
 		kind, name := w.kinds[ref.GroupVersionResource()], cache.NewObjectName(ref.Namespace, ref.Name)
-		if kind.followers[name].Delete(work).Len() == 0 {
+		if kind.followers[name].Delete(owner).Len() == 0 {
 			delete(kind.followers, name)
 		}
 		if len(kind.followers) == 0 {
@@ -84,17 +86,24 @@ func (w *watches) follow(work reconcile.Request, refs []apply.Ref) {
 			delete(w.kinds, ref.GroupVersionResource())
 		}
 	}
-	w.following[work] = after
+	w.following[owner] = after
 	if len(after) == 0 {
-		delete(w.following, work)
+		delete(w.following, owner)
 	}
 }
 
-func (w *watches) watch(resource schema.GroupVersionResource) *kindWatch {
+// WakeAfter wakes an owner later, for what no watch would show.
+func (w *Watches) WakeAfter(owner reconcile.Request, delay time.Duration) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.queue.AddAfter(owner, delay)
+}
+
+func (w *Watches) watch(resource schema.GroupVersionResource) *kindWatch {
 	if kind := w.kinds[resource]; kind != nil {
 		return kind
 	}
-	onlyManaged := func(options *metav1.ListOptions) { options.LabelSelector = apply.ManagedLabel }
+	onlyManaged := func(options *metav1.ListOptions) { options.LabelSelector = w.selector }
 	informer := dynamicinformer.NewFilteredDynamicInformer(w.client, resource, metav1.NamespaceAll, 0, nil, onlyManaged).Informer()
 	ctx, stop := context.WithCancel(w.ctx)
 	kind := &kindWatch{store: informer.GetStore(), stop: stop, followers: map[cache.ObjectName]sets.Set[reconcile.Request]{}}
@@ -117,16 +126,16 @@ func (w *watches) watch(resource schema.GroupVersionResource) *kindWatch {
 		if cache.WaitForCacheSync(ctx.Done(), informer.HasSynced) {
 			w.mu.Lock()
 			defer w.mu.Unlock()
-			for _, works := range kind.followers {
-				w.wake(works)
+			for _, owners := range kind.followers {
+				w.wake(owners)
 			}
 		}
 	}()
 	return kind
 }
 
-func (w *watches) wake(works sets.Set[reconcile.Request]) {
-	for work := range works {
-		w.queue.Add(work)
+func (w *Watches) wake(owners sets.Set[reconcile.Request]) {
+	for owner := range owners {
+		w.queue.Add(owner)
 	}
 }

@@ -1,0 +1,70 @@
+package resourcepack
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"skerry.dev/skerry/internal/apply"
+	"skerry.dev/skerry/internal/names"
+	"skerry.dev/skerry/internal/render"
+)
+
+// vault is what a chart's instance keeps in a Secret, because no later render could work it out.
+type vault struct {
+	Generated render.Generated `json:"generated,omitempty"`
+	// DeleteHooks let deletion do without the templates, which may be broken or out of reach by then.
+	DeleteHooks []render.Hook `json:"deleteHooks,omitempty"`
+}
+
+const (
+	vaultType corev1.SecretType = "packs.skerry.dev/vault"
+	vaultKey                    = "vault.json"
+)
+
+func (p *pass) vaultRef() apply.Ref {
+	name := fmt.Sprintf("skerry.%s.%s.%s", strings.ToLower(p.parent.GetKind()), p.parent.GetName(), names.Hash(6, p.parent.GroupVersionKind().Group))
+	return apply.Ref{Version: "v1", Key: apply.Key{Resource: "secrets", Namespace: p.home(), Name: names.Fit(name, validation.DNS1123SubdomainMaxLength)}}
+}
+
+func (p *pass) readVault(ctx context.Context) (v vault, err error) {
+	live, err := p.applier.Read(ctx, p.vaultRef())
+	if live == nil {
+		return v, err
+	}
+	var secret corev1.Secret
+	if runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, &secret) != nil || json.Unmarshal(secret.Data[vaultKey], &v) != nil {
+		return v, fmt.Errorf("the Secret %s cannot be read: restore it, or delete it to generate new values", live.GetName())
+	}
+	return v, nil
+}
+
+// vaultFor returns the Secret as a child, or nil if there is nothing to keep.
+func (p *pass) vaultFor(output *render.Output) (*child, error) {
+	v := vault{Generated: output.Generated}
+	for _, hook := range output.Hooks {
+		if slices.Contains(hook.Events, preDelete) || slices.Contains(hook.Events, postDelete) {
+			v.DeleteHooks = append(v.DeleteHooks, hook)
+		}
+	}
+	if p.record.Release.DeleteHooks = len(v.DeleteHooks) > 0; !p.record.Release.DeleteHooks && len(v.Generated) == 0 {
+		return nil, nil
+	}
+	content, err := json.Marshal(v)
+	if err != nil {
+		return nil, err
+	}
+	secret := &corev1.Secret{Type: vaultType, Data: map[string][]byte{vaultKey: content}}
+	secret.Namespace, secret.Name = p.home(), p.vaultRef().Name
+	p.setLabels(secret)
+	p.setOwner(secret, corev1.SchemeGroupVersion.WithKind("Secret"))
+	obj, err := apply.ToUnstructured(secret)
+	return &child{Manifest: apply.Manifest{Object: obj}, priority: math.MinInt64}, err
+}

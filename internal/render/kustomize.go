@@ -1,0 +1,153 @@
+package render
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+	"sigs.k8s.io/kustomize/kyaml/openapi"
+)
+
+// The pack lies in packFolder of a file system in memory, beside an overlay that is written for each instance.
+const (
+	packFolder    = "/pack"
+	overlayFolder = "/instance"
+)
+
+type kustomization struct {
+	*Pack
+	disk filesys.FileSystem
+	// base is the pack built by itself, which tells what a binding's path runs through.
+	base []json.RawMessage
+	// fault is why the pack does not build.
+	fault error
+}
+
+func loadKustomization(pack *Pack) (*kustomization, error) {
+	// Kustomize keeps the last pack's schema in a global.
+	openapi.ResetOpenAPI()
+	k := &kustomization{Pack: pack, disk: filesys.MakeFsInMemory()}
+	top := path.Clean(pack.Kustomize.Path)
+	if k.fileIn(top) == "" {
+		return nil, fmt.Errorf("the pack has neither Chart.yaml nor %s", path.Join(top, konfig.DefaultKustomizationFileName()))
+	}
+	for name, content := range pack.Files {
+		if err := k.disk.WriteFile(path.Join(packFolder, name), content); err != nil {
+			return nil, err
+		}
+	}
+	if k.fault = k.checkConfined(top, map[string]bool{}); k.fault == nil {
+		k.base, k.fault = k.build(path.Join(packFolder, top), &Secrets{})
+	}
+	return k, nil
+}
+
+// fileIn returns the kustomization file of a folder, if it has one.
+func (k *kustomization) fileIn(folder string) string {
+	for _, name := range konfig.RecognizedKustomizationFileNames() {
+		if file := path.Join(folder, name); k.Files[file] != nil {
+			return file
+		}
+	}
+	return ""
+}
+
+// checkConfined follows a kustomization's bases. Kustomize takes any that it cannot find for a git repository.
+func (k *kustomization) checkConfined(folder string, seen map[string]bool) error {
+	file := k.fileIn(folder)
+	if file == "" || seen[file] {
+		return nil
+	}
+	seen[file] = true
+	var parsed types.Kustomization
+	if err := parsed.Unmarshal(k.Files[file]); err != nil {
+		return fmt.Errorf("%s: %w", file, err)
+	}
+	parsed.FixKustomization()
+	if len(parsed.HelmCharts) > 0 {
+		return fmt.Errorf("%s: helmCharts would run a program: make the chart a pack of its own", file)
+	}
+	for _, entry := range slices.Concat(parsed.Resources, parsed.Components, parsed.Generators, parsed.Transformers, parsed.Validators) {
+		if strings.Contains(entry, "\n") {
+			// It is a built-in plugin's configuration, and no path.
+			continue
+		}
+		target := path.Join(folder, entry)
+		if path.IsAbs(entry) || !fs.ValidPath(target) || !k.disk.Exists(path.Join(packFolder, target)) {
+			return fmt.Errorf("%s: %q is not in the pack, which cannot read outside itself or fetch remote bases: copy it in", file, entry)
+		}
+		if err := k.checkConfined(target, seen); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (k *kustomization) build(folder string, secrets *Secrets) (objects []json.RawMessage, err error) {
+	options := krusty.MakeDefaultOptions()
+	options.Reorder = krusty.ReorderOptionUnspecified
+	built, err := krusty.MakeKustomizer(options).Run(k.disk, folder)
+	if err != nil {
+		return nil, errors.New(strings.ReplaceAll(err.Error(), packFolder+"/", ""))
+	}
+	collected := &collector{secrets: secrets}
+	for _, resource := range built.Resources() {
+		fields, err := resource.Map()
+		if err == nil {
+			objects, err = collected.add(objects, fields)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return objects, nil
+}
+
+func (k *kustomization) render(s *session) (*Output, error) {
+	if k.fault != nil {
+		return nil, k.fault
+	}
+	patches, err := k.patches(s.Parent)
+	if err != nil {
+		return nil, err
+	}
+	overlay, err := json.Marshal(types.Kustomization{
+		Resources: []string{path.Join("..", packFolder, k.Kustomize.Path)}, NamePrefix: s.Name + "-", Patches: patches,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := k.disk.WriteFile(path.Join(overlayFolder, konfig.DefaultKustomizationFileName()), overlay); err != nil {
+		return nil, err
+	}
+	children, err := k.build(overlayFolder, &s.secrets)
+	return &Output{Children: children}, err
+}
+
+func (k *kustomization) inspect() (*Facts, error) {
+	facts, fault := &Facts{}, k.fault
+	if fault == nil {
+		_, fault = k.patches(json.RawMessage("{}"))
+	}
+	if fault != nil {
+		var secrets Secrets
+		secrets.noteGenerators(k.Files)
+		facts.Fault = secrets.Mask(fault.Error())
+	}
+	for _, obj := range k.base {
+		var name TypeName
+		if err := json.Unmarshal(obj, &name); err != nil {
+			return nil, err
+		}
+		facts.Kinds = append(facts.Kinds, name)
+	}
+	return facts, nil
+}

@@ -1,0 +1,162 @@
+package render
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	workerVariable = "SKERRY_RENDER_WORKER"
+	exitOverMemory = 3
+	maxStack       = 64 << 20
+	watchInterval  = 10 * time.Millisecond
+)
+
+// A worker is the calling program, started again. Taking over here, before its main function,
+// makes that work in any program that imports the package.
+func init() {
+	if os.Getenv(workerVariable) != "" {
+		serve()
+		os.Exit(0)
+	}
+}
+
+// templates is a pack that a worker has loaded.
+type templates interface {
+	render(*session) (*Output, error)
+	inspect() (*Facts, error)
+}
+
+type worker struct {
+	in     *json.Decoder
+	out    *json.Encoder
+	pack   *Pack
+	loaded templates
+}
+
+// session is one render.
+type session struct {
+	*Request
+	parent  map[string]any
+	ask     func(question) (reply, error)
+	secrets Secrets
+}
+
+func serve() {
+	w := &worker{in: json.NewDecoder(os.Stdin), out: json.NewEncoder(os.Stdout)}
+	// What a library prints must not get between the answers.
+	os.Stdout = os.Stderr
+	// Kustomize fetches any path that looks like a URL, whatever its file system.
+	http.DefaultTransport = &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) {
+		return nil, errors.New("a pack cannot fetch anything: copy the file into the pack")
+	}}
+	debug.SetMaxStack(maxStack)
+	// Garbage is collected before it counts against the limit.
+	debug.SetMemoryLimit(MaxMemory * 3 / 4)
+	var busy atomic.Bool
+	go watch(&busy)
+	for {
+		var j job
+		if w.in.Decode(&j) != nil {
+			return
+		}
+		busy.Store(true)
+		result, err := w.do(j)
+		if err != nil {
+			result = answer{Error: err.Error()}
+		}
+		busy.Store(false)
+		if w.out.Encode(result) != nil {
+			return
+		}
+	}
+}
+
+// watch ends a job that uses too much memory, or whose parent is no longer there to end it.
+func watch(busy *atomic.Bool) {
+	parent := os.Getppid()
+	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}, {Name: "/memory/classes/heap/free:bytes"}}
+	for range time.Tick(watchInterval) {
+		if !busy.Load() {
+			continue
+		}
+		metrics.Read(samples)
+		if samples[0].Value.Uint64()-samples[1].Value.Uint64()-samples[2].Value.Uint64() > MaxMemory {
+			os.Exit(exitOverMemory)
+		}
+		if os.Getppid() != parent {
+			os.Exit(1)
+		}
+	}
+}
+
+func (w *worker) do(j job) (result answer, err error) {
+	if j.Search != nil {
+		result.Entry, err = j.Search.run()
+		return result, err
+	}
+	if j.Pack != nil {
+		w.pack, w.loaded = j.Pack, nil
+	}
+	s := &session{Request: j.Render, ask: w.ask}
+	s.secrets.noteGenerators(w.pack.Files)
+	defer func() {
+		if cause := recover(); cause != nil {
+			w.loaded, err = nil, fmt.Errorf("the templates made the renderer fail: %v", cause)
+		}
+		if err != nil {
+			err = errors.New(s.secrets.Mask(err.Error()))
+		}
+	}()
+	if w.loaded == nil {
+		if w.loaded, err = load(w.pack); err != nil {
+			w.loaded = nil
+			return result, err
+		}
+	}
+	if j.Inspect {
+		result.Facts, err = w.loaded.inspect()
+	} else {
+		result.Output, err = s.run(w.loaded)
+	}
+	return result, err
+}
+
+func load(pack *Pack) (templates, error) {
+	if !pack.Files.IsChart() {
+		return loadKustomization(pack)
+	}
+	if len(pack.Kustomize.Overlays) > 0 || pack.Kustomize.Path != "" {
+		return nil, errors.New("the pack is a Helm chart, which the kustomize settings do not apply to")
+	}
+	return loadChart(pack.Files)
+}
+
+func (w *worker) ask(q question) (r reply, err error) {
+	if err := errors.Join(w.out.Encode(answer{Question: &q}), w.in.Decode(&r)); err != nil {
+		return r, err
+	}
+	return r, errorOf(r.Error)
+}
+
+func (s *session) run(t templates) (*Output, error) {
+	if err := json.Unmarshal(s.Parent, &s.parent); err != nil {
+		return nil, err
+	}
+	s.secrets.noteSpec(s.parent["spec"], false)
+	output, err := t.render(s)
+	if err != nil {
+		return nil, err
+	}
+	output.Secrets = s.secrets
+	return output, nil
+}

@@ -10,6 +10,7 @@ import (
 
 	packsv1 "skerry.dev/skerry/api/packs/v1alpha1"
 	"skerry.dev/skerry/internal/apply"
+	"skerry.dev/skerry/internal/packrecord"
 )
 
 // finalize is a pass over a parent that is being deleted. It never renders.
@@ -18,13 +19,28 @@ func (p *pass) finalize(ctx context.Context) error {
 		return nil
 	}
 	end := p.deleteChildren
-	if p.orphans() || controllerutil.ContainsFinalizer(p.parent, metav1.FinalizerOrphanDependents) {
+	if p.orphans() || p.deletedWithoutCascade(ctx) {
 		end = p.orphanChildren
 	}
 	if err := end(ctx); err != nil {
 		return err
 	}
 	return p.patchMetadata(ctx, func() { controllerutil.RemoveFinalizer(p.parent, packsv1.Finalizer) })
+}
+
+// deletedWithoutCascade tells "kubectl delete --cascade=orphan". Once the garbage collector is done,
+// that shows only in the owner references that it has taken off.
+func (p *pass) deletedWithoutCascade(ctx context.Context) bool {
+	if controllerutil.ContainsFinalizer(p.parent, metav1.FinalizerOrphanDependents) {
+		return true
+	}
+	for _, ref := range p.record.Refs() {
+		// A child that cannot be read cannot be deleted either, which is then reported.
+		if live, _ := p.applier.Read(ctx, ref); live != nil && live.GetLabels()[packsv1.ParentUIDLabel] == string(p.parent.GetUID()) {
+			return !metav1.IsControlledBy(live, p.parent)
+		}
+	}
+	return false
 }
 
 func (p *pass) deleteChildren(ctx context.Context) error {
@@ -64,10 +80,12 @@ func (p *pass) deleteBetweenHooks(ctx context.Context) error {
 
 func (p *pass) orphanChildren(ctx context.Context) error {
 	everything := apply.PruneOptions{Orphan: func(apply.Key) bool { return true }}
-	if _, err := p.applier.Prune(ctx, nil, everything); !apierrors.IsForbidden(err) {
+	_, damaged := packrecord.Of(p.parent)
+	listed := damaged == nil && len(p.record.Refs()) > 0
+	if _, err := p.applier.Prune(ctx, nil, everything); err == nil && listed || err != nil && !apierrors.IsForbidden(err) {
 		return err
 	}
-	// The account has lost its rights. The garbage collector can still take the owner references off.
+	// The record or the account's rights are lost. The garbage collector can still take the owner references off.
 	uid := p.parent.GetUID()
 	if err := p.Delete(ctx, p.parent.DeepCopy(), client.PropagationPolicy(metav1.DeletePropagationOrphan), client.Preconditions{UID: &uid}); err != nil {
 		return err

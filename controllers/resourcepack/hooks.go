@@ -23,6 +23,7 @@ const (
 	preInstall, postInstall = "pre-install", "post-install"
 	preUpgrade, postUpgrade = "pre-upgrade", "post-upgrade"
 	preDelete, postDelete   = "pre-delete", "post-delete"
+	jobKind, podKind        = "Job.batch", "Pod"
 
 	// runAnnotation tells a hook's object from the one that an earlier run left.
 	runAnnotation    = "packs.skerry.dev/hook-run"
@@ -53,6 +54,9 @@ func (p *pass) hooksFor(rendered []render.Hook) (hooks []hook, err error) {
 			return nil, err
 		}
 		for _, c := range patched {
+			// A chart may render a password's Secret on install only, and count on Helm never pruning a hook.
+			kind := c.Object.GroupVersionKind().GroupKind().String()
+			c.Lasting = kind != jobKind && kind != podKind && !h.DeleteOnSuccess
 			hooks = append(hooks, hook{c, h.Events, h.DeleteOnSuccess, h.DeleteOnFailure})
 		}
 	}
@@ -128,10 +132,10 @@ func (p *pass) runHook(ctx context.Context, run string, h hook) error {
 // outcomeOf follows Helm: Jobs and Pods have to end, and anything else only has to exist.
 func outcomeOf(live *unstructured.Unstructured) (finished, failed bool) {
 	switch live.GroupVersionKind().GroupKind().String() {
-	case "Job.batch":
+	case jobKind:
 		conditions := conditionsOf(live)
 		return meta.IsStatusConditionTrue(conditions, string(batchv1.JobComplete)), meta.IsStatusConditionTrue(conditions, string(batchv1.JobFailed))
-	case "Pod":
+	case podKind:
 		phase, _, _ := unstructured.NestedString(live.Object, "status", "phase")
 		return phase == string(corev1.PodSucceeded), phase == string(corev1.PodFailed)
 	default:

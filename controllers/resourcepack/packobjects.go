@@ -159,7 +159,7 @@ func tenantRoles(pack *packsv1.ResourcePack) (roles []client.Object) {
 
 func roleName(pack *packsv1.ResourcePack) string { return "skerry:pack:" + pack.Name }
 
-func grants(pack *packsv1.ResourcePack, namespaces []string) (objects []client.Object) {
+func grants(pack *packsv1.ResourcePack, present []string) (objects []client.Object) {
 	grant, account := pack.Spec.Grant, pack.Account()
 	if grant == nil {
 		return nil
@@ -170,10 +170,16 @@ func grants(pack *packsv1.ResourcePack, namespaces []string) (objects []client.O
 	}
 	local := role(roleName(pack), grant.Rules)
 	var accounts []rbacv1.Subject
-	for _, namespace := range namespaces {
+	for _, namespace := range grantedNamespaces(pack) {
 		subject := rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: cmp.Or(account.Namespace, namespace), Name: account.Name}
+		// Instances in a namespace that is going still need their rights over the cluster, to clean up.
 		if subject.Namespace == namespace {
 			accounts = append(accounts, subject)
+		}
+		if !slices.Contains(present, namespace) {
+			continue
+		}
+		if subject.Namespace == namespace {
 			objects = append(objects, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: account.Name}})
 		}
 		objects = append(objects, &rbacv1.RoleBinding{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: local.Name}, RoleRef: local, Subjects: []rbacv1.Subject{subject}})

@@ -49,9 +49,8 @@ func (r *ResourcePackReconciler) Diff(ctx context.Context, parent *unstructured.
 	if err := r.connect(); err != nil {
 		return nil, err
 	}
-	// The API server adds the defaults, and the live object's UID and record.
-	parent = parent.DeepCopy()
-	if err := apply.One(ctx, client.NewDryRunClient(r.Client), parent, "skerry-diff"); overview.IgnoreAbsent(err) != nil {
+	parent, err := r.asStored(ctx, parent)
+	if err != nil {
 		return nil, err
 	}
 	p, err := r.newPass(parent, &instanceState{}, false)
@@ -65,12 +64,25 @@ func (r *ResourcePackReconciler) Diff(ctx context.Context, parent *unstructured.
 	if err := p.guardEmpty(planned); err != nil {
 		return nil, err
 	}
+	planned.keepJobs()
 	p.applier.DryRun, p.applier.Memory, p.applier.Cache = true, nil, nil
 	changes, err := p.diff(ctx, planned)
 	if err != nil {
 		return nil, errors.New(p.secrets.Mask(err.Error()))
 	}
 	return changes, nil
+}
+
+// asStored has the API server add the defaults, and the live object's UID and record.
+func (r *ResourcePackReconciler) asStored(ctx context.Context, parent *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	stored, dry := parent.DeepCopy(), client.NewDryRunClient(r.Client)
+	if err := apply.One(ctx, dry, stored, "skerry-diff"); err != nil || stored.GetResourceVersion() == "" {
+		return stored, overview.IgnoreAbsent(err)
+	}
+	// Applying has merged in the fields that the file no longer has.
+	replaced := parent.DeepCopy()
+	replaced.Object["metadata"] = stored.Object["metadata"]
+	return replaced, dry.Update(ctx, replaced)
 }
 
 func (p *pass) diff(ctx context.Context, planned *plan) (changes []Change, err error) {

@@ -40,6 +40,9 @@ type instanceState struct {
 	// written is the parent's resource version after our last write, and reported a digest of that and the status sent.
 	written, reported string
 	setbacks          int
+	// opened is the inputs of the latest revision.
+	opened   string
+	openedAt time.Time
 }
 
 // pass is one reconciliation of one parent.

@@ -127,7 +127,10 @@ func (p *pass) renderPack(ctx context.Context, engine *PackEngine) *rendering {
 	if last.holds(next.inputs, now) && (last.capabilities == next.capabilities || last.err != nil) {
 		return last
 	}
-	if next.output, next.err = engine.render(ctx, p.parent, request); errors.Is(next.err, render.ErrLimit) {
+	if next.output, next.err = engine.render(ctx, p.parent, request); next.err == nil {
+		next.expires, next.err = next.output.Renewal, p.carryGenerated(ctx, next.output)
+	}
+	if errors.Is(next.err, render.ErrLimit) {
 		next.expires = p.now().Add(stoppedWait)
 	} else if next.err != nil {
 		next.expires = now
@@ -142,7 +145,11 @@ func (p *pass) openRelease(pack *render.Pack) {
 	if release.Inputs == inputs {
 		return
 	}
-	next := packrecord.Release{Revision: 1, Inputs: inputs, Time: p.now().UTC().Truncate(time.Second), Installed: p.installed(), DeleteHooks: release.DeleteHooks}
+	// A revision that fails to render is not stored, and has to look the same at the next pass.
+	if p.state.opened != inputs {
+		p.state.opened, p.state.openedAt = inputs, p.now().UTC().Truncate(time.Second)
+	}
+	next := packrecord.Release{Revision: 1, Inputs: inputs, Time: p.state.openedAt, Installed: p.installed(), DeleteHooks: release.DeleteHooks}
 	if next.Installed {
 		next.Revision = release.Revision + 1
 	}

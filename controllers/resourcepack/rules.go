@@ -16,6 +16,7 @@ import (
 	packsv1 "skerry.dev/skerry/api/packs/v1alpha1"
 	"skerry.dev/skerry/internal/apply"
 	"skerry.dev/skerry/internal/fieldpath"
+	"skerry.dev/skerry/internal/packrecord"
 )
 
 const helmKeepAnnotation = "helm.sh/resource-policy"
@@ -52,14 +53,14 @@ func checkDeletionPolicy(policy packsv1.DeletionPolicy) error {
 // child is an object to apply, with what its annotations and the pack's rules say about it.
 type child struct {
 	apply.Manifest
-	priority int64
+	packrecord.Traits
 }
 
 func (p *pass) newChild(obj *unstructured.Unstructured) (c child, err error) {
 	annotations := obj.GetAnnotations()
 	c.Object, c.Recreate = obj, annotations[packsv1.RecreateAnnotation] == "true"
 	if text := cmp.Or(annotations[packsv1.DeletionPriorityAnnotation], annotations[crossplanePriorityAnnotation]); text != "" {
-		if c.priority, err = strconv.ParseInt(text, 10, 64); err != nil {
+		if c.Priority, err = strconv.ParseInt(text, 10, 64); err != nil {
 			return c, fmt.Errorf("the deletion priority %q is not a whole number", text)
 		}
 	}
@@ -70,7 +71,7 @@ func (p *pass) newChild(obj *unstructured.Unstructured) (c child, err error) {
 		}
 	}
 	for _, rule := range p.rulesFor(obj.GetKind(), obj.GetName()) {
-		ignored, c.Recreate, c.priority = append(ignored, rule.Ignore...), c.Recreate || rule.Recreate, ptr.Deref(rule.DeletionPriority, c.priority)
+		ignored, c.Recreate, c.Priority = append(ignored, rule.Ignore...), c.Recreate || rule.Recreate, ptr.Deref(rule.DeletionPriority, c.Priority)
 	}
 	for _, text := range ignored {
 		field, err := fieldpath.Parse(text)
@@ -96,9 +97,7 @@ func annotate(obj metav1.Object, key, value string) {
 
 // keeps says whether a live child that is no longer wanted is let go instead of deleted.
 func (p *pass) keeps(live *unstructured.Unstructured) bool {
-	// "kubectl delete --cascade=orphan" shows only in that the garbage collector has taken the reference off.
-	orphaned := p.parent.GetDeletionTimestamp() != nil && live.GetLabels()[packsv1.ParentUIDLabel] == string(p.parent.GetUID()) && !metav1.IsControlledBy(live, p.parent)
-	return orphaned || p.deletionPolicyOf(live, live.GetKind()) == packsv1.DeletionPolicyOrphan
+	return p.deletionPolicyOf(live, live.GetKind()) == packsv1.DeletionPolicyOrphan
 }
 
 func (p *pass) pruneOptions() apply.PruneOptions {

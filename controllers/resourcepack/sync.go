@@ -10,6 +10,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	packsv1 "skerry.dev/skerry/api/packs/v1alpha1"
@@ -25,7 +26,8 @@ func (p *pass) sync(ctx context.Context) error {
 	if err := p.guardEmpty(planned); err != nil {
 		return err
 	}
-	wanted := p.enlist(planned)
+	planned.keepJobs()
+	wanted := append(p.enlist(planned), p.record.Lasting()...)
 	// Nothing is made before the record that lists it is stored.
 	if err := p.save(ctx); err != nil {
 		return err
@@ -59,7 +61,7 @@ func (p *pass) guardEmpty(planned *plan) error {
 	}
 	wanted := p.keysOf(planned)
 	for _, ref := range p.record.Refs() {
-		if !wanted.Has(ref.Key) && ref != p.vaultRef() {
+		if !wanted.Has(ref.Key) {
 			return fail("EmptyRender", "the templates render no children, so nothing is pruned: if that is meant, set the annotation %s to true", packsv1.AllowEmptyAnnotation)
 		}
 	}
@@ -83,8 +85,21 @@ func (pl *plan) all() []child {
 	return all
 }
 
+// keepJobs takes the time to live off Jobs. One that had deleted itself would be repaired, and so run for ever.
+func (pl *plan) keepJobs() {
+	for _, c := range pl.children {
+		if c.Object.GroupVersionKind().GroupKind().String() == jobKind {
+			unstructured.RemoveNestedField(c.Object.Object, "spec", "ttlSecondsAfterFinished")
+		}
+	}
+}
+
+// keysOf returns what pruning leaves.
 func (p *pass) keysOf(planned *plan) sets.Set[apply.Key] {
 	keys := sets.New[apply.Key]()
+	for _, ref := range p.record.Lasting() {
+		keys.Insert(ref.Key)
+	}
 	for _, c := range planned.all() {
 		if ref, ok := p.resolve(c); ok {
 			keys.Insert(ref.Key)
@@ -98,7 +113,7 @@ func (p *pass) enlist(planned *plan) (wanted []apply.Ref) {
 	// Backwards, so that a child's priority wins over that of a hook with its name.
 	for _, c := range slices.Backward(planned.all()) {
 		if ref, ok := p.resolve(c); ok {
-			p.record.Add(ref, c.priority)
+			p.record.Add(ref, c.Traits)
 			wanted = append(wanted, ref)
 		}
 	}
@@ -114,7 +129,7 @@ func (p *pass) prepare(ctx context.Context, planned *plan) error {
 			continue
 		}
 		shared := *p.applier
-		shared.Inventory, shared.Exclusive = &apply.Unrecorded{}, nil
+		shared.Inventory, shared.Exclusive, shared.Admit = &apply.Unrecorded{}, nil, nil
 		results, err := shared.Apply(ctx, []apply.Manifest{{Object: crd, Strategy: apply.CreateOnly}})
 		if err := cmp.Or(err, p.judge(results, child{Manifest: apply.Manifest{Object: crd}})); err != nil {
 			return err
@@ -200,7 +215,7 @@ func (p *pass) prune(ctx context.Context, wanted []apply.Ref) error {
 	}
 	switch {
 	case err != nil:
-		return fail("DeleteFailed", "%v: to leave what is left, delete the instance with the annotation %s set to Orphan", err, packsv1.DeletionPolicyAnnotation)
+		return fail("DeleteFailed", "%v: the service account needs get and delete on it; to leave what is left, delete the instance with the annotation %s set to Orphan", err, packsv1.DeletionPolicyAnnotation)
 	case len(pending) > 0:
 		p.follow(p.request(), slices.Concat(wanted, pending))
 		return wait("Deleting", "waiting for %s to go: to force it, remove its finalizers", pending[0])

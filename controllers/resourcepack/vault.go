@@ -14,6 +14,7 @@ import (
 
 	"skerry.dev/skerry/internal/apply"
 	"skerry.dev/skerry/internal/names"
+	"skerry.dev/skerry/internal/packrecord"
 	"skerry.dev/skerry/internal/render"
 )
 
@@ -46,14 +47,25 @@ func (p *pass) readVault(ctx context.Context) (v vault, err error) {
 	return v, nil
 }
 
+func deleteHooksOf(output *render.Output) []render.Hook {
+	return slices.DeleteFunc(slices.Clone(output.Hooks), func(hook render.Hook) bool {
+		return !slices.Contains(hook.Events, preDelete) && !slices.Contains(hook.Events, postDelete)
+	})
+}
+
+// carryGenerated keeps the stored values through a render that asked for none.
+func (p *pass) carryGenerated(ctx context.Context, output *render.Output) error {
+	if p.cluster == nil || output.Generated != nil || !p.record.Has(p.vaultRef().Key) && len(deleteHooksOf(output)) == 0 {
+		return nil
+	}
+	kept, err := p.readVault(ctx)
+	output.Generated = kept.Generated
+	return err
+}
+
 // vaultFor returns the Secret as a child, or nil if there is nothing to keep.
 func (p *pass) vaultFor(output *render.Output) (*child, error) {
-	v := vault{Generated: output.Generated}
-	for _, hook := range output.Hooks {
-		if slices.Contains(hook.Events, preDelete) || slices.Contains(hook.Events, postDelete) {
-			v.DeleteHooks = append(v.DeleteHooks, hook)
-		}
-	}
+	v := vault{Generated: output.Generated, DeleteHooks: deleteHooksOf(output)}
 	if p.record.Release.DeleteHooks = len(v.DeleteHooks) > 0; !p.record.Release.DeleteHooks && len(v.Generated) == 0 {
 		return nil, nil
 	}
@@ -64,7 +76,10 @@ func (p *pass) vaultFor(output *render.Output) (*child, error) {
 	secret := &corev1.Secret{Type: vaultType, Data: map[string][]byte{vaultKey: content}}
 	secret.Namespace, secret.Name = p.home(), p.vaultRef().Name
 	p.setLabels(secret)
-	p.setOwner(secret, corev1.SchemeGroupVersion.WithKind("Secret"))
+	// Deletion in the foreground would take an owned Secret before its hooks had run.
+	if !p.record.Release.DeleteHooks {
+		p.setOwner(secret, corev1.SchemeGroupVersion.WithKind("Secret"))
+	}
 	obj, err := apply.ToUnstructured(secret)
-	return &child{Manifest: apply.Manifest{Object: obj}, priority: math.MinInt64}, err
+	return &child{Manifest: apply.Manifest{Object: obj}, Traits: packrecord.Traits{Priority: math.MinInt64, Lasting: true}}, err
 }

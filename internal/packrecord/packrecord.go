@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -42,13 +43,22 @@ type Release struct {
 
 // Record is an apply.Inventory in memory. Its holder stores Encode's result.
 type Record struct {
-	Release    Release
-	refs       []apply.Ref
-	positions  map[apply.Key]int
-	priorities map[apply.Key]int64
+	Release   Release
+	owner     string
+	refs      []apply.Ref
+	positions map[apply.Key]int
+	traits    map[apply.Key]Traits
+}
+
+// Traits is what pruning has to know of a child without its template.
+type Traits struct {
+	Priority int64 `json:"priority,omitempty"`
+	// Lasting children stay until the instance goes, whether or not the templates still render them.
+	Lasting bool `json:"lasting,omitempty"`
 }
 
 type stored struct {
+	Owner    string  `json:"owner"`
 	Children []group `json:"children,omitempty"`
 	Release  Release `json:"release,omitzero"`
 }
@@ -64,7 +74,7 @@ type place struct {
 	Version   string `json:"version"`
 	Resource  string `json:"resource"`
 	Namespace string `json:"namespace,omitempty"`
-	Priority  int64  `json:"priority,omitempty"`
+	Traits
 }
 
 // plainName keeps a forged entry from being a path to some other endpoint.
@@ -72,7 +82,7 @@ var plainName = regexp.MustCompile(`^[a-z0-9][-a-z0-9.]*$`)
 
 // Of returns an instance's record, which is empty at first.
 func Of(parent client.Object) (*Record, error) {
-	r := &Record{positions: map[apply.Key]int{}, priorities: map[apply.Key]int64{}}
+	r := &Record{owner: Owner(parent), positions: map[apply.Key]int{}, traits: map[apply.Key]Traits{}}
 	text, found := parent.GetAnnotations()[Annotation]
 	if !found {
 		return r, nil
@@ -82,26 +92,30 @@ func Of(parent client.Object) (*Record, error) {
 	if json.Unmarshal([]byte(text), &s) != nil {
 		return r, damaged
 	}
+	if s.Owner != r.owner {
+		// The instance is a copy of another.
+		return r, nil
+	}
 	r.Release = s.Release
 	for _, g := range s.Children {
 		if !plainName.MatchString(g.Version) || !plainName.MatchString(g.Resource) || g.Group != "" && !plainName.MatchString(g.Group) {
 			return r, damaged
 		}
 		for _, name := range g.Names {
-			r.Add(apply.Ref{Version: g.Version, Key: apply.Key{Group: g.Group, Resource: g.Resource, Namespace: g.Namespace, Name: name}}, g.Priority)
+			r.Add(apply.Ref{Version: g.Version, Key: apply.Key{Group: g.Group, Resource: g.Resource, Namespace: g.Namespace, Name: name}}, g.Traits)
 		}
 	}
 	return r, nil
 }
 
 // Add lists a child, or updates its entry.
-func (r *Record) Add(ref apply.Ref, priority int64) {
+func (r *Record) Add(ref apply.Ref, traits Traits) {
 	if at, listed := r.positions[ref.Key]; listed {
 		r.refs[at] = ref
 	} else {
 		r.positions[ref.Key], r.refs = len(r.refs), append(r.refs, ref)
 	}
-	r.priorities[ref.Key] = priority
+	r.traits[ref.Key] = traits
 }
 
 // Has says whether a child is listed.
@@ -111,7 +125,12 @@ func (r *Record) Has(key apply.Key) bool {
 }
 
 // Priority returns a child's deletion priority.
-func (r *Record) Priority(key apply.Key) int64 { return r.priorities[key] }
+func (r *Record) Priority(key apply.Key) int64 { return r.traits[key].Priority }
+
+// Lasting lists the children that only the instance's deletion removes.
+func (r *Record) Lasting() []apply.Ref {
+	return slices.DeleteFunc(slices.Clone(r.refs), func(ref apply.Ref) bool { return !r.traits[ref.Key].Lasting })
+}
 
 // Refs lists the children.
 func (r *Record) Refs() []apply.Ref { return r.refs }
@@ -120,17 +139,17 @@ func (r *Record) Refs() []apply.Ref { return r.refs }
 func (r *Record) Store(_ context.Context, refs []apply.Ref) error {
 	r.refs, r.positions = nil, map[apply.Key]int{}
 	for _, ref := range refs {
-		r.Add(ref, r.priorities[ref.Key])
+		r.Add(ref, r.traits[ref.Key])
 	}
 	return nil
 }
 
 // Encode returns the annotation's value.
 func (r *Record) Encode() string {
-	s := stored{Release: r.Release}
+	s := stored{Owner: r.owner, Release: r.Release}
 	groups := map[place]int{}
 	for _, ref := range r.refs {
-		at := place{Group: ref.Group, Version: ref.Version, Resource: ref.Resource, Namespace: ref.Namespace, Priority: r.priorities[ref.Key]}
+		at := place{Group: ref.Group, Version: ref.Version, Resource: ref.Resource, Namespace: ref.Namespace, Traits: r.traits[ref.Key]}
 		if _, found := groups[at]; !found {
 			groups[at], s.Children = len(s.Children), append(s.Children, group{place: at})
 		}

@@ -13,12 +13,12 @@ import (
 )
 
 func read(text string) (*Record, error) {
-	return Of(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{Annotation: text}}})
+	return Of(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "a", Annotations: map[string]string{Annotation: text}}})
 }
 
 // This is the stored format. Every later release has to read it.
 func TestStoredRecord(t *testing.T) {
-	const stored = `{"children":[{"group":"apps","version":"v1","resource":"deployments","namespace":"n","priority":2,"names":["a","b"]},{"version":"v1","resource":"namespaces","names":["n"]}],` +
+	const stored = `{"owner":"a","children":[{"group":"apps","version":"v1","resource":"deployments","namespace":"n","priority":2,"lasting":true,"names":["a","b"]},{"version":"v1","resource":"namespaces","names":["n"]}],` +
 		`"release":{"revision":2,"inputs":"ab","time":"2026-01-02T03:04:05Z","installed":true,"steps":{"pre-upgrade-cd":1},"failed":{"pre-upgrade-cd":"Job n/a"},"deleteHooks":true}}`
 	record, err := read(stored)
 	if err != nil {
@@ -32,7 +32,7 @@ func TestStoredRecord(t *testing.T) {
 func TestTheLargestPackFits(t *testing.T) {
 	record, _ := read("{}")
 	for i := range 2000 {
-		record.Add(apply.Ref{Version: "v1", Key: apply.Key{Resource: "configmaps", Namespace: "n", Name: fmt.Sprintf("%0100d", i)}}, 0)
+		record.Add(apply.Ref{Version: "v1", Key: apply.Key{Resource: "configmaps", Namespace: "n", Name: fmt.Sprintf("%0100d", i)}}, Traits{})
 	}
 	if err := apivalidation.ValidateAnnotationsSize(map[string]string{Annotation: record.Encode()}); err != nil {
 		t.Error(err)
@@ -40,9 +40,16 @@ func TestTheLargestPackFits(t *testing.T) {
 }
 
 func TestForgedRecords(t *testing.T) {
-	for _, text := range []string{"{", `{"children":[{"version":"v1","resource":"pods/a/log","names":["a"]}]}`, `{"children":[{"version":"..","resource":"pods","names":["a"]}]}`} {
+	for _, text := range []string{"{", `{"owner":"a","children":[{"version":"v1","resource":"pods/a/log","names":["a"]}]}`, `{"owner":"a","children":[{"version":"..","resource":"pods","names":["a"]}]}`} {
 		if _, err := read(text); err == nil {
 			t.Errorf("%s was accepted", text)
 		}
+	}
+}
+
+func TestACopyStartsAnew(t *testing.T) {
+	record, err := read(`{"owner":"b","children":[{"version":"v1","resource":"pods","names":["b"]}],"release":{"revision":3,"installed":true}}`)
+	if err != nil || record.Encode() != `{"owner":"a"}` {
+		t.Errorf("got %s, %v", record.Encode(), err)
 	}
 }

@@ -62,7 +62,7 @@ func markSites(text string) string {
 		return text
 	}
 	var marked strings.Builder
-	copied := 0
+	copied, labels := 0, map[string]int{}
 	for _, s := range findSites(tree.Root, nil) {
 		start := strings.LastIndex(text[:s.offset], "{{")
 		if start < copied {
@@ -72,7 +72,11 @@ func markSites(text string) string {
 		if strings.HasPrefix(text[start:], "{{-") && strings.ContainsAny(text[start+3:start+4], " \t\r\n") {
 			trim = "- "
 		}
-		fmt.Fprintf(&marked, "%s{{%s%s %s %s}}", text[copied:start], trim, siteFunc, strconv.Quote(label(text, start)), strings.Join(s.items, " "))
+		name := label(text, start)
+		if labels[name]++; labels[name] > 1 {
+			name += "#" + strconv.Itoa(labels[name])
+		}
+		fmt.Fprintf(&marked, "%s{{%s%s %s %s}}", text[copied:start], trim, siteFunc, strconv.Quote(name), strings.Join(s.items, " "))
 		copied = start
 	}
 	return marked.String() + text[copied:] + "{{" + leaveFunc + "}}"

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/Masterminds/sprig/v3"
+	"k8s.io/client-go/util/cert"
 
 	"skerry.dev/skerry/internal/names"
 )
@@ -25,6 +26,9 @@ var randomFuncs = []string{
 
 var randomCall = regexp.MustCompile(`\b(` + strings.Join(randomFuncs, "|") + `)\b`)
 
+// itemNames are the fields that tell a loop's items apart.
+var itemNames = []string{"name", "username", "user", "id", "key"}
+
 type generator struct {
 	*session
 	// values is nil until a template asks for one. Those no longer asked for stay, so that a
@@ -33,6 +37,8 @@ type generator struct {
 	// frames has one entry for each file that is running. A file that another includes, as for a
 	// checksum, starts anew and so gets the values that it gets by itself.
 	frames []*frame
+	// renewal is when the first certificate is due, if there is one.
+	renewal time.Time
 }
 
 type frame struct {
@@ -89,7 +95,11 @@ func (g *generator) at(label string, items ...any) string {
 	site := []string{label}
 	for _, item := range items {
 		if object, isObject := item.(map[string]any); isObject {
-			item = object["name"]
+			for _, field := range itemNames {
+				if item = object[field]; item != nil {
+					break
+				}
+			}
 		}
 		if name, isText := item.(string); isText {
 			site = append(site, name)
@@ -115,11 +125,15 @@ func (g *generator) remembering(name string, original reflect.Value) any {
 		for i := range results {
 			results[i] = reflect.New(original.Type().Out(i)).Elem()
 		}
-		if json.Unmarshal(g.values[key], results[0].Addr().Interface()) != nil {
+		due := renewalOf(g.values[key])
+		if json.Unmarshal(g.values[key], results[0].Addr().Interface()) != nil || !due.IsZero() && time.Now().After(due) {
 			if results = original.Call(args); len(results) > 1 && !results[1].IsNil() {
 				return results
 			}
 			g.values[key], _ = json.Marshal(results[0].Interface()) // These are texts, numbers and certificates.
+		}
+		if due := renewalOf(g.values[key]); !due.IsZero() && (g.renewal.IsZero() || due.Before(g.renewal)) {
+			g.renewal = due
 		}
 		var plain any
 		if json.Unmarshal(g.values[key], &plain) == nil {
@@ -127,6 +141,19 @@ func (g *generator) remembering(name string, original reflect.Value) any {
 		}
 		return results
 	}).Interface()
+}
+
+// renewalOf returns when a certificate has a tenth of its life left, and zero for any other value.
+func renewalOf(value json.RawMessage) time.Time {
+	var made struct{ Cert string }
+	if json.Unmarshal(value, &made) != nil {
+		return time.Time{}
+	}
+	parsed, err := cert.ParseCertsPEM([]byte(made.Cert))
+	if err != nil || !parsed[0].NotAfter.After(parsed[0].NotBefore) {
+		return time.Time{}
+	}
+	return parsed[0].NotAfter.Add(-parsed[0].NotAfter.Sub(parsed[0].NotBefore) / 10)
 }
 
 // key is part of the stored format: a change to it would change every instance's passwords.

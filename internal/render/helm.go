@@ -101,12 +101,7 @@ func (h *helmChart) render(s *session) (*Output, error) {
 	if err != nil {
 		return nil, err
 	}
-	output := &Output{Generated: random.values}
-	if h.generates && output.Generated == nil {
-		// No value was asked for this time, and the stored ones have to stay.
-		stored, _ := s.ask(question{}) // An account that may not read Secrets has stored none.
-		output.Generated = stored.Generated
-	}
+	output := &Output{Generated: random.values, Renewal: random.renewal}
 	objects := &collector{secrets: &s.secrets}
 	if err := output.addDefinitions(c, objects); err != nil {
 		return nil, err

@@ -95,7 +95,9 @@ type Output struct {
 	// Hooks are in the order of running, without test and rollback hooks.
 	Hooks     []Hook
 	Generated Generated
-	Secrets   Secrets
+	// Renewal, if set, is when a generated certificate is due, and the same request gives another result.
+	Renewal time.Time
+	Secrets Secrets
 }
 
 // Hook is an object that Helm would make at some events, outside the release.

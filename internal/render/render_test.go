@@ -2,7 +2,9 @@ package render
 
 import (
 	"context"
+	"crypto/ed25519"
 	"encoding/json"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"maps"
@@ -19,6 +21,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/util/cert"
 	"sigs.k8s.io/yaml"
 
 	gocmp "github.com/google/go-cmp/cmp"
@@ -94,6 +97,48 @@ func TestGeneratedValuesKeepTheirPlace(t *testing.T) {
 	}
 	if other := must((&keeper{}).render(t, edited, `{}`)); other["db"] == first["db"] {
 		t.Error("two instances have one password")
+	}
+}
+
+func TestTwinKeysKeepTheirValues(t *testing.T) {
+	pack := chartOf(head + `
+  {{- if .Values.extra }}
+  {{- $made := randAlpha 12 }}
+  extra: {{ $made }}
+  {{- end }}
+  {{- $made := randAlpha 12 }}
+  db: {{ $made }}
+  {{- range $user := .Values.users }}
+  {{ .username }}: {{ randAlpha 12 }}
+  {{- end }}`)
+	k := &keeper{}
+	first, firstErr := k.render(t, pack, `{"users": [{"username": "ann"}]}`)
+	second, err := k.render(t, pack, `{"extra": true, "users": [{"username": "ann"}, {"username": "bob"}]}`)
+	if err := errors.Join(firstErr, err); err != nil || second["db"] != first["db"] || second["ann"] != first["ann"] || second["bob"] == first["ann"] {
+		t.Errorf("went from %v to %v: %v", first, second, err)
+	}
+}
+
+func TestCertificatesAreRenewed(t *testing.T) {
+	pack, k := chartOf(head+`  ca: {{ (genCAWithKey "ca" 10 (genPrivateKey "ecdsa")).Cert | quote }}`), &keeper{}
+	output, err := pack.Render(t.Context(), Request{Parent: json.RawMessage("{}"), Cluster: k})
+	if err != nil || time.Until(output.Renewal).Round(time.Hour) != 9*24*time.Hour {
+		t.Fatalf("got %v, %v", output, err)
+	}
+	_, key, keyErr := ed25519.GenerateKey(nil)
+	old, err := cert.NewSelfSignedCACert(cert.Config{NotBefore: time.Now().AddDate(-9, -6, 0)}, key)
+	if err := errors.Join(keyErr, err); err != nil {
+		t.Fatal(err)
+	}
+	aged := string(pem.EncodeToMemory(&pem.Block{Type: cert.CertificateBlockType, Bytes: old.Raw}))
+	k.generated = output.Generated
+	for name := range k.generated {
+		if strings.HasPrefix(name, "genCA") {
+			k.generated[name] = fmt.Appendf(nil, `{"Cert": %q}`, aged)
+		}
+	}
+	if data, err := k.render(t, pack, `{}`); err != nil || data["ca"] == aged {
+		t.Errorf("the old certificate is still in use: %v", err)
 	}
 }
 

@@ -100,6 +100,52 @@ spec: {managedBy: example.com/test, template: {spec: {restartPolicy: Never, cont
 	c.AwaitGone(instance, named("sweep"), named("goodbye"), named("z-first"))
 }
 
+func TestPackKeepsWhatHelmWould(t *testing.T) {
+	c, ns := packSite(t)
+	files := grantAll(ns, mapsChart(), "")
+	files["templates/once.yaml"] = `
+{{- if .Release.IsInstall }}
+{apiVersion: v1, kind: Secret, metadata: {name: {{ .Release.Name }}-once, annotations: {helm.sh/hook: pre-install} } }
+{{- end }}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: {{ .Release.Name }}-farewell, annotations: {helm.sh/hook: pre-delete, helm.sh/resource-policy: keep} } }
+---
+apiVersion: batch/v1
+kind: Job
+metadata: {name: {{ .Release.Name }} }
+spec: {ttlSecondsAfterFinished: 0, managedBy: example.com/test, template: {spec: {restartPolicy: Never, containers: [{name: a, image: none}]} } }`
+	const password = `{apiVersion: v1, kind: ConfigMap, metadata: {name: {{ .Release.Name }}-made}, data: {key: {{ randAlpha 9 | quote }} }}`
+	files["templates/made.yaml"] = password
+	pack := c.ServePack("Lasting", files)
+	one, made, job := pack.Instance(ns+"/one", `{}`), mapNamed(ns, "one-made"), Named[batchv1.Job](ns+"/one")
+	c.Await(one, func() error { return Condition(Conditions(one), "Synced", true) })
+	Must(t, errors.Join(c.Read(made), c.Read(job), Equal(job.Spec.TTLSecondsAfterFinished, nil)))
+	first, onceKept := made.Data["key"], c.Pin(Named[corev1.Secret](ns+"/one-once"))
+
+	t.Log("a password outlives a version of the chart that has no use for it")
+	files["templates/made.yaml"] = ""
+	c.ServePack("Lasting", files)
+	c.AwaitGone(made)
+	files["templates/made.yaml"] = password
+	c.ServePack("Lasting", files)
+	awaitValue(c, ns+"/one-made", first)
+	onceKept()
+
+	t.Log("delete hooks run in the foreground too, and not for an instance that is orphaned")
+	two, three := pack.Instance(ns+"/two", `{}`), pack.Instance(ns+"/three", `{}`)
+	for _, instance := range []*unstructured.Unstructured{two, three} {
+		c.Await(instance, func() error { return Condition(Conditions(instance), "Synced", true) })
+	}
+	orphansKept := c.Pin(mapNamed(ns, "two-made"), mapNamed(ns, "three-made"))
+	Must(t, errors.Join(c.Delete(t.Context(), one, client.PropagationPolicy(metav1.DeletePropagationForeground)),
+		c.Delete(t.Context(), two, client.PropagationPolicy(metav1.DeletePropagationOrphan))))
+	c.Merge(three, `{"metadata": {"annotations": {"packs.skerry.dev/record": "{", "packs.skerry.dev/deletion-policy": "Orphan"}}}`)
+	c.Remove(three)
+	c.AwaitGone(one, two, three, Named[corev1.Secret](ns+"/one-once"))
+	Must(t, errors.Join(c.Read(mapNamed(ns, "one-farewell")), c.Gone(mapNamed(ns, "two-farewell"))))
+	orphansKept()
+}
+
 func TestPackDiff(t *testing.T) {
 	c, ns := packSite(t)
 	files := mapsChart()

@@ -138,7 +138,7 @@ func TestPackIdentity(t *testing.T) {
 	t.Log("a forged record deletes nothing")
 	c.ApplyYAML(`{apiVersion: v1, kind: ConfigMap, metadata: {name: bystander, namespace: %s}}`, ns)
 	bystanderKept := c.Pin(mapNamed(ns, "bystander"))
-	forger := pack.Instance(ns+"/forger", `{maps: {f: "1"}}`, `record={"children":[{"version":"v1","resource":"configmaps","namespace":"`+ns+`","names":["bystander"]}]}`)
+	forger := pack.Instance(ns+"/forger", `{maps: {f: "1"}}`, `record={"owner":"Tenant.test.example.com/`+ns+`/forger","children":[{"version":"v1","resource":"configmaps","namespace":"`+ns+`","names":["bystander"]}]}`)
 	c.AwaitInstance(forger, true)
 	bystanderKept()
 

@@ -69,18 +69,20 @@ lint: $(GOLANGCI_LINT) check-generated check-versions
 	$(GOLANGCI_LINT) run
 	cd lab && $(GOLANGCI_LINT) run
 
-OCM_CRDS := work/v1/*_manifestworks work/v1/*_appliedmanifestworks cluster/v1/*_managedclusters cluster/v1beta2/*_managedclustersets
+OCM_CRDS := work/v1/*_manifestworks work/v1/*_appliedmanifestworks cluster/v1/*_managedclusters cluster/v1beta2/*_managedclustersets \
+	addon/v1alpha1/*_managedclusteraddons addon/v1alpha1/*_clustermanagementaddons addon/v1alpha1/*_addondeploymentconfigs
 GENERATED := find api deploy internal -name 'zz_generated*' -o -path 'deploy/*.yaml' -o -name 'types.kubefed.io_*'
 
 generate: $(CONTROLLER_GEN)
-	go mod download open-cluster-management.io/api
-	rm -rf deploy/crds deploy/rbac && mkdir -p deploy/crds/ocm
+	go mod download open-cluster-management.io/api sigs.k8s.io/mcs-api
+	rm -rf deploy/crds deploy/rbac && mkdir -p deploy/crds/ocm deploy/crds/mcs
 	$(CONTROLLER_GEN) object paths=./api/... paths=./internal/kubefed
 	$(CONTROLLER_GEN) crd:generateEmbeddedObjectMeta=true paths=./api/... output:crd:dir=deploy/crds
 	$(CONTROLLER_GEN) crd paths=./internal/kubefed output:crd:dir=internal/federation
 	$(CONTROLLER_GEN) rbac:roleName=skerry paths=./controllers/... paths=./internal/... output:rbac:dir=deploy/rbac
 	go run ./hack/trimcrd deploy/crds/*.yaml
 	install -m 644 $(OCM_CRDS:%=$$(go list -m -f '{{.Dir}}' open-cluster-management.io/api)/%.crd.yaml) deploy/crds/ocm
+	install -m 644 $$(go list -m -f '{{.Dir}}' sigs.k8s.io/mcs-api)/config/crd/*.yaml deploy/crds/mcs
 
 check-generated:
 	@before=$$($(GENERATED) | sort | xargs cksum) && $(MAKE) --no-print-directory generate && \

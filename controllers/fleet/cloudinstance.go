@@ -41,7 +41,7 @@ func (r *CloudInstanceReconciler) SetupWithManager(mgr ctrl.Manager) error {
 	}
 	r.link = hublink.New(mgr.GetConfig(), setup.Clock(r.Clock))
 	all := enqueueAll(r, &fleetv1.CloudInstanceList{})
-	return ctrl.NewControllerManagedBy(mgr).For(&fleetv1.CloudInstance{}).
+	return watchTunnel(mgr, ctrl.NewControllerManagedBy(mgr).For(&fleetv1.CloudInstance{}), all, &fleetv1.SubmarinerOperator{}).
 		Watches(&fleetv1.CloudInstance{}, all).
 		Watches(&corev1.Secret{}, all).
 		WatchesRawSource(r.link).
@@ -63,6 +63,10 @@ func (r *CloudInstanceReconciler) Reconcile(ctx context.Context, req ctrl.Reques
 	if err == nil && ready.Reason == "" {
 		// The last verdict stands until the first heartbeat, so a restart causes no flicker.
 		return ctrl.Result{}, nil
+	}
+	if err == nil {
+		instance.Status.Tunnel, err = linkTo(ctx, r, instance.Name)
+		setLinkCondition(instance, instance.Status.Tunnel)
 	}
 	instance.Status.ObservedGeneration = instance.Generation
 	return status.Conclude(ctx, r.Client, r.Recorder, before, instance, ready, err)

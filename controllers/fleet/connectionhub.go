@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	"skerry.dev/skerry/internal/overview"
 	"skerry.dev/skerry/internal/setup"
 	"skerry.dev/skerry/internal/status"
 )
@@ -40,6 +41,7 @@ func (r *ConnectionHubReconciler) SetupWithManager(mgr ctrl.Manager) error {
 	builder := ctrl.NewControllerManagedBy(mgr).For(&fleetv1.ConnectionHub{})
 	if r.serves(fleetv1.InstanceTypeCloud) {
 		builder.Owns(&clusterv1beta2.ManagedClusterSet{}).Owns(&fleetv1.FederationOperator{}).Owns(&fleetv1.FederationHost{})
+		watchTunnel(mgr, builder, enqueueAll(r, &fleetv1.ConnectionHubList{}), &fleetv1.Submariner{})
 	}
 	if r.serves(fleetv1.InstanceTypePhysical) {
 		builder.Owns(&fleetv1.CloudInstance{})
@@ -79,12 +81,25 @@ func (r *ConnectionHubReconciler) ensureHub(ctx context.Context, hub *fleetv1.Co
 	if err := ensureChild(ctx, r.Client, hub, host, func() { host.Labels = ownLabels(hub) }); err != nil {
 		return status.Verdict{}, err
 	}
+	if err := r.ensureTunnel(ctx, hub); err != nil {
+		return status.Verdict{}, err
+	}
 	for _, child := range []status.Object{host, operator} {
 		if ready := status.ReadyOf(child); !ready.OK {
 			return ready, nil
 		}
 	}
 	return status.True("Serving", "the hub is its own first member, and edges can join"), nil
+}
+
+// ensureTunnel does not count towards Ready, as delivery does not depend on the tunnel.
+func (r *ConnectionHubReconciler) ensureTunnel(ctx context.Context, hub *fleetv1.ConnectionHub) error {
+	tunnel := &fleetv1.Submariner{ObjectMeta: named(fleetv1.SubmarinerName)}
+	if hub.Spec.SubmarinerSpec == nil {
+		_, err := deleteChild(ctx, r.Client, hub, tunnel)
+		return overview.IgnoreAbsent(err)
+	}
+	return ensureChild(ctx, r.Client, hub, tunnel, func() { tunnel.Spec = *hub.Spec.SubmarinerSpec.DeepCopy() })
 }
 
 func (r *ConnectionHubReconciler) ensureEdge(ctx context.Context, hub *fleetv1.ConnectionHub) (status.Verdict, error) {

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -106,4 +107,12 @@ func enqueueAll(c client.Reader, kind client.ObjectList) handler.EventHandler {
 		}
 		return requests
 	})
+}
+
+// soonest asks for another pass after a time, unless the one that has ended calls for a retry.
+func soonest(result ctrl.Result, err error, after time.Duration) (ctrl.Result, error) {
+	if err == nil && result.IsZero() {
+		result.RequeueAfter = after
+	}
+	return result, err
 }

@@ -51,7 +51,8 @@ func (r *PhysicalInstanceReconciler) SetupWithManager(mgr ctrl.Manager) error {
 	if err := clusters.SetupWithManager(mgr); err != nil {
 		return err
 	}
-	return ctrl.NewControllerManagedBy(mgr).For(&fleetv1.PhysicalInstance{}).
+	b := ctrl.NewControllerManagedBy(mgr).For(&fleetv1.PhysicalInstance{})
+	return watchTunnel(mgr, b, enqueueAll(r, &fleetv1.PhysicalInstanceList{}), &fleetv1.Submariner{}, &fleetv1.SubmarinerOperator{}).
 		Owns(&clusterv1.ManagedCluster{}).Owns(&fleetv1.FederationMember{}).
 		Owns(&corev1.ServiceAccount{}).Owns(&rbacv1.Role{}).Owns(&rbacv1.RoleBinding{}).
 		Watches(&coordinationv1.Lease{}, handler.EnqueueRequestsFromMapFunc(registration.ClusterOf),
@@ -79,12 +80,13 @@ func (r *PhysicalInstanceReconciler) Reconcile(ctx context.Context, req ctrl.Req
 	}
 	before := instance.DeepCopy()
 	access, ready, err := r.register(ctx, instance)
+	if err == nil {
+		instance.Status.Tunnel, err = linkToEdge(ctx, r, instance)
+		setLinkCondition(instance, instance.Status.Tunnel)
+	}
 	instance.Status.ObservedGeneration = instance.Generation
 	result, err := status.Conclude(ctx, r.Client, r.Recorder, before, instance, ready, err)
-	if err == nil && result.IsZero() {
-		result.RequeueAfter = access.Recheck
-	}
-	return result, err
+	return soonest(result, err, access.Recheck)
 }
 
 // register does the work of one pass, and records in the status what has been granted.

@@ -31,6 +31,16 @@ spec:
       name: Message
       priority: 1
       type: string
+    - jsonPath: .status.conditions[?(@.type=="TunnelConnected")].status
+      name: Tunnel
+      type: string
+    - jsonPath: .status.tunnel.latency
+      name: Latency
+      type: string
+    - jsonPath: .status.tunnel.subnets
+      name: Subnets
+      priority: 1
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -164,6 +174,32 @@ spec:
                   describes.
                 format: int64
                 type: integer
+              tunnel:
+                description: Tunnel is the link to the hub, while the tunnel is on.
+                properties:
+                  cluster:
+                    type: string
+                  connected:
+                    description: Connected is true while probes through the tunnel
+                      are answered.
+                    type: boolean
+                  latency:
+                    description: Latency is the average round trip, as in "12.5ms".
+                    type: string
+                  message:
+                    description: Message names the path, or the fault.
+                    type: string
+                  subnets:
+                    description: Subnets are the addresses at which this cluster reaches
+                      the other's pods and Services.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - cluster
+                - connected
+                type: object
             type: object
         required:
         - spec

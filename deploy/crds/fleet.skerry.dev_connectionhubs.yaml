@@ -42,7 +42,7 @@ spec:
       openAPIV3Schema:
         description: |-
           ConnectionHub is the root of Skerry's objects in a cluster. On the hub it owns the
-          FederationOperator and the FederationHost, and on an edge the CloudInstance.
+          FederationOperator, the FederationHost and the Submariner, and on an edge the CloudInstance.
         properties:
           apiVersion:
             description: |-
@@ -145,6 +145,80 @@ spec:
                 maxLength: 2048
                 pattern: ^https://
                 type: string
+              submarinerSpec:
+                description: SubmarinerSpec, if set on a hub, turns the tunnel on.
+                  It is handed to the Submariner.
+                properties:
+                  apiServerURL:
+                    description: APIServerURL is where edges reach the broker, if
+                      the ConnectionHub has no publicAddress.
+                    maxLength: 2048
+                    pattern: ^https://
+                    type: string
+                  clusterCIDR:
+                    description: ClusterCIDR holds the pods' addresses.
+                    maxLength: 1024
+                    pattern: ^[0-9a-fA-F.:]+/[0-9]+( *, *[0-9a-fA-F.:]+/[0-9]+)*$
+                    type: string
+                  engine:
+                    default: BuiltIn
+                    description: Engine is what runs the tunnel on a cluster.
+                    enum:
+                    - BuiltIn
+                    - Helm
+                    - OLM
+                    type: string
+                  globalnet:
+                    description: Globalnet gives other addresses to clusters whose
+                      ranges overlap.
+                    properties:
+                      cidrRange:
+                        description: |-
+                          CIDRRange lists the ranges that blocks are taken from, with commas. A family that has none gets
+                          242.0.0.0/8 or fdf2:5ce7::/32. A block that is held never moves.
+                        maxLength: 1024
+                        pattern: ^[0-9a-fA-F.:]+/[0-9]+( *, *[0-9a-fA-F.:]+/[0-9]+)*$
+                        type: string
+                      disabled:
+                        description: Disabled has the hub refuse such a cluster instead.
+                        type: boolean
+                    type: object
+                  hubOnly:
+                    description: HubOnly lets edges reach the hub, and not each other.
+                      It needs the engine BuiltIn.
+                    type: boolean
+                  operatorHelmChart:
+                    description: OperatorHelmChart is for the engine Helm. Unset,
+                      it is the newest of upstream's.
+                    properties:
+                      chart:
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      repository:
+                        description: Repository is the URL that index.yaml lies under.
+                        maxLength: 1024
+                        pattern: ^https?://.+
+                        type: string
+                        x-kubernetes-validations:
+                        - message: credentials belong in the Secret that secretRef
+                            names
+                          rule: '!self.matches(''^https?://[^/]*@'')'
+                      version:
+                        description: Version is one version or a range, such as "1.x".
+                          Unset, it is the newest that is no pre-release.
+                        maxLength: 128
+                        type: string
+                    required:
+                    - chart
+                    - repository
+                    type: object
+                  serviceCIDR:
+                    description: ServiceCIDR holds the Services' addresses.
+                    maxLength: 1024
+                    pattern: ^[0-9a-fA-F.:]+/[0-9]+( *, *[0-9a-fA-F.:]+/[0-9]+)*$
+                    type: string
+                type: object
             type: object
             x-kubernetes-validations:
             - message: hub is required on an edge (PhysicalInstance) and not allowed

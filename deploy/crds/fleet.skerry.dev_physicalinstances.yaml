@@ -32,6 +32,16 @@ spec:
       name: Message
       priority: 1
       type: string
+    - jsonPath: .status.conditions[?(@.type=="TunnelConnected")].status
+      name: Tunnel
+      type: string
+    - jsonPath: .status.tunnel.latency
+      name: Latency
+      type: string
+    - jsonPath: .status.tunnel.subnets
+      name: Subnets
+      priority: 1
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -64,6 +74,11 @@ spec:
             description: PhysicalInstanceSpec is what the hub's administrator decides
               about an edge.
             properties:
+              clusterCIDR:
+                description: ClusterCIDR holds the pods' addresses.
+                maxLength: 1024
+                pattern: ^[0-9a-fA-F.:]+/[0-9]+( *, *[0-9a-fA-F.:]+/[0-9]+)*$
+                type: string
               credentialRotationHours:
                 default: 24
                 description: CredentialRotationHours is the age at which a connected
@@ -98,6 +113,11 @@ spec:
                 maximum: 3600
                 minimum: 1
                 type: integer
+              serviceCIDR:
+                description: ServiceCIDR holds the Services' addresses.
+                maxLength: 1024
+                pattern: ^[0-9a-fA-F.:]+/[0-9]+( *, *[0-9a-fA-F.:]+/[0-9]+)*$
+                type: string
             type: object
           status:
             default:
@@ -195,6 +215,32 @@ spec:
                   describes.
                 format: int64
                 type: integer
+              tunnel:
+                description: Tunnel is the link to the edge, while the tunnel is on.
+                properties:
+                  cluster:
+                    type: string
+                  connected:
+                    description: Connected is true while probes through the tunnel
+                      are answered.
+                    type: boolean
+                  latency:
+                    description: Latency is the average round trip, as in "12.5ms".
+                    type: string
+                  message:
+                    description: Message names the path, or the fault.
+                    type: string
+                  subnets:
+                    description: Subnets are the addresses at which this cluster reaches
+                      the other's pods and Services.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - cluster
+                - connected
+                type: object
               usedInvitation:
                 description: UsedInvitation is the ID of the last invitation that
                   a cluster joined with.

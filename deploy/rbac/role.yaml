@@ -68,6 +68,7 @@ rules:
   - cloudinstances/status
   - connectionhubs/finalizers
   - connectionhubs/status
+  - submarineroperators/status
   verbs:
   - update
 - apiGroups:
@@ -76,6 +77,14 @@ rules:
   - connectionhubs
   verbs:
   - list
+  - watch
+- apiGroups:
+  - fleet.skerry.dev
+  resources:
+  - submarineroperators
+  verbs:
+  - list
+  - update
   - watch
 - apiGroups:
   - minecraft.skerry.dev
@@ -183,8 +192,77 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: skerry-gateway
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - kube-proxy
+  resources:
+  - configmaps
+  verbs:
+  - get
+- apiGroups:
+  - ""
+  resources:
+  - namespaces
+  - nodes
+  - services
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - multicluster.x-k8s.io
+  resources:
+  - serviceexports
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - multicluster.x-k8s.io
+  resources:
+  - serviceexports/status
+  - serviceimports/status
+  verbs:
+  - update
+- apiGroups:
+  - multicluster.x-k8s.io
+  resources:
+  - serviceimports
+  verbs:
+  - create
+  - delete
+  - list
+  - update
+  - watch
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - servicecidrs
+  verbs:
+  - list
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: skerry-hub
 rules:
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - create
+  - delete
+  - get
+  - update
 - apiGroups:
   - ""
   resources:
@@ -192,7 +270,9 @@ rules:
   verbs:
   - create
   - delete
+  - get
   - list
+  - patch
   - watch
 - apiGroups:
   - ""
@@ -201,6 +281,8 @@ rules:
   verbs:
   - create
   - get
+  - list
+  - watch
 - apiGroups:
   - ""
   resources:
@@ -208,9 +290,48 @@ rules:
   verbs:
   - create
   - delete
+  - get
   - list
   - update
   - watch
+- apiGroups:
+  - ""
+  resources:
+  - serviceaccounts/token
+  verbs:
+  - create
+- apiGroups:
+  - addon.open-cluster-management.io
+  resources:
+  - addondeploymentconfigs
+  - clustermanagementaddons
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - addon.open-cluster-management.io
+  resources:
+  - managedclusteraddons
+  verbs:
+  - create
+  - delete
+  - list
+  - patch
+  - update
+  - watch
+- apiGroups:
+  - addon.open-cluster-management.io
+  resources:
+  - managedclusteraddons/status
+  verbs:
+  - patch
+- apiGroups:
+  - admissionregistration.k8s.io
+  resources:
+  - validatingadmissionpolicies
+  - validatingadmissionpolicybindings
+  verbs:
+  - get
 - apiGroups:
   - apiextensions.k8s.io
   resources:
@@ -247,11 +368,31 @@ rules:
   - update
   - watch
 - apiGroups:
+  - config.openshift.io
+  resources:
+  - apiservers
+  - infrastructures
+  verbs:
+  - get
+- apiGroups:
   - coordination.k8s.io
   resources:
   - leases
   verbs:
   - create
+  - get
+  - list
+  - patch
+  - update
+  - watch
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  - endpointslices/restricted
+  verbs:
+  - create
+  - delete
   - get
   - list
   - patch
@@ -268,6 +409,7 @@ rules:
   - fleet.skerry.dev
   resources:
   - connectionhubs
+  - submarineroperators
   verbs:
   - list
   - watch
@@ -282,6 +424,10 @@ rules:
   - federationoperators/status
   - physicalinstances/finalizers
   - physicalinstances/status
+  - submarinerbrokers/finalizers
+  - submarinerbrokers/status
+  - submariners/finalizers
+  - submariners/status
   verbs:
   - update
 - apiGroups:
@@ -298,6 +444,8 @@ rules:
   - fleet.skerry.dev
   resources:
   - federationmembers
+  - submarinerbrokers
+  - submariners
   verbs:
   - create
   - delete
@@ -313,6 +461,19 @@ rules:
   - update
   - watch
 - apiGroups:
+  - multicluster.x-k8s.io
+  resources:
+  - serviceimports
+  - serviceimports/status
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - update
+  - watch
+- apiGroups:
   - rbac.authorization.k8s.io
   resources:
   - rolebindings
@@ -320,9 +481,37 @@ rules:
   verbs:
   - create
   - delete
+  - get
   - list
   - update
   - watch
+- apiGroups:
+  - submariner.io
+  resources:
+  - brokers
+  - clusters
+  - endpoints
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - update
+  - watch
+- apiGroups:
+  - submarineraddon.open-cluster-management.io
+  resources:
+  - submarinerconfigs
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - submarineraddon.open-cluster-management.io
+  resources:
+  - submarinerconfigs/status
+  verbs:
+  - patch
 - apiGroups:
   - types.kubefed.io
   resources:
@@ -418,3 +607,62 @@ rules:
   verbs:
   - create
   - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: skerry-gateway
+  namespace: submariner-operator
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - secrets
+  verbs:
+  - create
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - services
+  verbs:
+  - create
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - create
+  - get
+  - list
+  - update
+  - watch
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - create
+  - delete
+  - update
+- apiGroups:
+  - submariner.io
+  resources:
+  - clusters
+  - endpoints
+  - gateways
+  verbs:
+  - create
+  - delete
+  - list
+  - update
+  - watch
+- apiGroups:
+  - submariner.io
+  resources:
+  - submariners
+  verbs:
+  - get
+  - list
+  - watch

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+	"errors"
 	"net"
 	"os"
 	"strconv"
@@ -8,7 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	"skerry.dev/skerry/internal/daemon"
+	"skerry.dev/skerry/internal/gateway"
+	"skerry.dev/skerry/internal/hostnet"
 	"skerry.dev/skerry/internal/install"
 )
 
@@ -17,10 +22,10 @@ func listenAddress(port int) string {
 	return net.JoinHostPort(os.Getenv("SKERRY_LISTEN_HOST"), strconv.Itoa(port))
 }
 
-func endpointFlags(cmd *cobra.Command) *daemon.Options {
+func endpointFlags(cmd *cobra.Command, healthPort, metricsPort int) *daemon.Options {
 	options := &daemon.Options{}
-	cmd.Flags().StringVar(&options.HealthAddress, "health-address", listenAddress(daemon.HealthPort), "address of /healthz and /readyz, or 0 for none")
-	cmd.Flags().StringVar(&options.MetricsAddress, "metrics-address", listenAddress(daemon.MetricsPort), "address of Prometheus /metrics, or 0 for none")
+	cmd.Flags().StringVar(&options.HealthAddress, "health-address", listenAddress(healthPort), "address of /healthz and /readyz, or 0 for none")
+	cmd.Flags().StringVar(&options.MetricsAddress, "metrics-address", listenAddress(metricsPort), "address of Prometheus /metrics, or 0 for none")
 	return options
 }
 
@@ -33,7 +38,7 @@ func (g *globals) agent() *cobra.Command {
 }
 
 func (g *globals) process(process daemon.Process, cmd *cobra.Command) *cobra.Command {
-	options := endpointFlags(cmd)
+	options := endpointFlags(cmd, daemon.HealthPort, daemon.MetricsPort)
 	cmd.Flags().StringSliceVar(&options.Controllers, "controllers", nil, "run only some of: "+strings.Join(process.Controllers(), ", "))
 	cmd.Flags().BoolVar(&options.LeaderElect, "leader-elect", true, "act only while holding the lease, so that replicas can stand by")
 	options.Image = os.Getenv(install.ImageVariable)
@@ -44,6 +49,23 @@ func (g *globals) process(process daemon.Process, cmd *cobra.Command) *cobra.Com
 			return err
 		}
 		return process.Run(cmd.Context(), config, *options)
+	}
+	return cmd
+}
+
+func (g *globals) gateway() *cobra.Command {
+	cmd := &cobra.Command{Use: "gateway", Args: cobra.NoArgs, Short: "Run the tunnel on this node"}
+	options := endpointFlags(cmd, hostnet.HealthPort, hostnet.MetricsPort)
+	node := cmd.Flags().String("node", os.Getenv(gateway.NodeVariable), "the node's name; unset, $"+gateway.NodeVariable)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *node == "" {
+			return errors.New(`the gateway changes its node's network, so it needs --node; "skerry install" and "skerry join" run it for you`)
+		}
+		config, err := g.config()
+		if err != nil {
+			return err
+		}
+		return daemon.RunGateway(cmd.Context(), config, *options, cmp.Or(g.namespace, fleetv1.TunnelNamespace), *node)
 	}
 	return cmd
 }

@@ -80,6 +80,7 @@ func (g *globals) install() *cobra.Command {
 	wait := settingsFlags(cmd, &options.Settings, "localhost/skerry at this program's version")
 	cmd.Flags().StringVar(&options.Name, "name", "", `the hub's name as a member; unset, "hub"`)
 	address := cmd.Flags().String("public-address", "", "where edges reach this cluster's API server: HOST, HOST:PORT or a URL")
+	tunnel := cmd.Flags().Bool("tunnel", true, "connect the pods of all clusters; --tunnel=false leaves that out")
 	dryRun := cmd.Flags().Bool("dry-run", false, "print the manifests of a new hub, and change nothing")
 	g.operate(cmd, func(ctx context.Context, op operation, _ []string) error {
 		if err := op.InstallHub(ctx, options, *wait); err != nil {
@@ -90,6 +91,9 @@ func (g *globals) install() *cobra.Command {
 	})
 	apply := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if cmd.Flags().Changed("tunnel") {
+			options.Tunnel = tunnel
+		}
 		if *address != "" {
 			// A dry run needs no cluster. Any other run reports a bad kubeconfig below.
 			config, _ := g.config()

@@ -51,7 +51,7 @@ func New() *cobra.Command {
 
 	mc := &cobra.Command{Use: "mc", Short: "Work on a Minecraft server"}
 	mc.AddCommand(g.ping(), g.rcon(), g.backup(), g.restore(), g.history(), g.rollback(), helper())
-	root.AddCommand(g.install(), g.invite(), g.join(), g.leave(), g.uninstall(), g.status(), mc, g.pack(), g.hub(), g.agent(), g.router())
+	root.AddCommand(g.install(), g.invite(), g.join(), g.leave(), g.uninstall(), g.status(), mc, g.pack(), g.hub(), g.agent(), g.gateway(), g.router())
 	return root
 }
 

@@ -30,6 +30,7 @@ import (
 	"skerry.dev/skerry/controllers/fleet"
 	"skerry.dev/skerry/controllers/minecraft"
 	"skerry.dev/skerry/controllers/resourcepack"
+	"skerry.dev/skerry/controllers/submarineragent"
 	"skerry.dev/skerry/internal/hublink"
 	"skerry.dev/skerry/internal/scheme"
 	"skerry.dev/skerry/internal/setup"
@@ -83,6 +84,11 @@ var Hub = Process{
 				setupFunc(func(mgr ctrl.Manager) error { return work.SetupExpiry(mgr, clock) }),
 			},
 			"federation": {&fleet.FederationOperatorReconciler{}, &fleet.FederationHostReconciler{}, &fleet.FederationMemberReconciler{}},
+			"tunnel":     {&fleet.SubmarinerReconciler{}, &fleet.SubmarinerBrokerReconciler{}},
+			"submariner-addon": {setupFunc(func(mgr ctrl.Manager) error {
+				_, err := submarineragent.NewSubmarinerAgentController(mgr, submarineragent.Options{Clock: clock})
+				return err
+			})},
 		}
 	},
 	watched: func() map[client.Object]cache.ByObject {
@@ -104,8 +110,10 @@ var Agent = Process{
 				setupFunc(func(mgr ctrl.Manager) error { return hublink.SetupSelf(mgr, clock) }),
 			},
 			"packs": {setupFunc(func(mgr ctrl.Manager) error {
-				administrator := work.ActAs(mgr.GetConfig(), fleetv1.SystemNamespace, work.ApplierAccount)
-				return (&resourcepack.DefinitionReconciler{Clock: clock, Administrator: administrator}).SetupWithManager(mgr)
+				return (&resourcepack.DefinitionReconciler{Clock: clock, Administrator: administrator(mgr)}).SetupWithManager(mgr)
+			})},
+			"tunnel": {setupFunc(func(mgr ctrl.Manager) error {
+				return (&fleet.SubmarinerOperatorReconciler{Clock: clock, Image: image, RESTConfig: administrator(mgr)}).SetupWithManager(mgr)
 			})},
 			"minecraft": {
 				&minecraft.MinecraftServerReconciler{Clock: clock, Image: image}, &minecraft.MinecraftServerSetReconciler{},
@@ -123,6 +131,10 @@ var Agent = Process{
 			&corev1.Secret{}: {Namespaces: map[string]cache.Config{fleetv1.SystemNamespace: {}}},
 		}
 	},
+}
+
+func administrator(mgr ctrl.Manager) *rest.Config {
+	return work.ActAs(mgr.GetConfig(), fleetv1.SystemNamespace, work.ApplierAccount)
 }
 
 func onlyCordon(obj any) (any, error) {

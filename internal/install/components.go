@@ -5,13 +5,13 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	"skerry.dev/skerry/internal/daemon"
+	"skerry.dev/skerry/internal/shipped"
 )
 
 // component is one of Skerry's processes, named as its subcommand.
@@ -23,10 +23,7 @@ const (
 	router component = "router"
 )
 
-const (
-	nonRootUser = 65532
-	nameLabel   = "app.kubernetes.io/name"
-)
+const nonRootUser = 65532
 
 // ImageVariable tells the agent its own image.
 const ImageVariable = "SKERRY_IMAGE"
@@ -40,9 +37,7 @@ const (
 
 func (c component) name() string { return "skerry-" + string(c) }
 
-func (c component) labels() map[string]string {
-	return map[string]string{nameLabel: "skerry", "app.kubernetes.io/component": string(c)}
-}
+func (c component) labels() map[string]string { return shipped.Labels(string(c)) }
 
 func (c component) deployment(image string) *appsv1.Deployment {
 	deployment := &appsv1.Deployment{ObjectMeta: inSystem(c.name())}
@@ -67,27 +62,7 @@ func (c component) deployment(image string) *appsv1.Deployment {
 }
 
 func (c component) container(image string) corev1.Container {
-	probe := func(path string, period, failures int32) *corev1.Probe {
-		get := &corev1.HTTPGetAction{Path: path, Port: intstr.FromString("health")}
-		return &corev1.Probe{ProbeHandler: corev1.ProbeHandler{HTTPGet: get}, PeriodSeconds: period, TimeoutSeconds: 5, FailureThreshold: failures}
-	}
-	container := corev1.Container{
-		Name: string(c), Image: image, ImagePullPolicy: corev1.PullIfNotPresent, Args: []string{string(c)},
-		Ports: []corev1.ContainerPort{
-			{Name: "health", ContainerPort: daemon.HealthPort},
-			{Name: "metrics", ContainerPort: daemon.MetricsPort},
-		},
-		ReadinessProbe: probe("/readyz", 2, 5),
-		LivenessProbe:  probe("/healthz", 20, 6),
-		Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{
-			corev1.ResourceCPU: resource.MustParse("20m"), corev1.ResourceMemory: resource.MustParse("64Mi"),
-		}},
-		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
-		SecurityContext: &corev1.SecurityContext{
-			AllowPrivilegeEscalation: ptr.To(false), ReadOnlyRootFilesystem: ptr.To(true),
-			Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
-		},
-	}
+	container := shipped.Container(string(c), image, daemon.HealthPort, daemon.MetricsPort)
 	if c == router {
 		container.Ports = append(container.Ports, corev1.ContainerPort{Name: "minecraft", ContainerPort: minecraftv1.DefaultPort})
 		container.Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: int64(endpointLag.Seconds())}}}

@@ -7,6 +7,7 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	"skerry.dev/skerry/internal/apply"
@@ -31,10 +32,16 @@ type HubOptions struct {
 	// PublicAddress is a URL.
 	PublicAddress  string
 	FederatedTypes []string
+	// Tunnel is on for a new hub.
+	Tunnel *bool
 }
 
 // HubManifests returns the objects that make a cluster a hub.
 func HubManifests(options HubOptions) ([]apply.Manifest, error) {
+	return hubManifests(options, tunnelSpec(options.Tunnel, nil, ""))
+}
+
+func hubManifests(options HubOptions, tunnel *fleetv1.SubmarinerSpec) ([]apply.Manifest, error) {
 	if options.FederatedTypes == nil {
 		options.FederatedTypes = DefaultFederatedTypes
 	}
@@ -43,7 +50,7 @@ func HubManifests(options HubOptions) ([]apply.Manifest, error) {
 		Spec: fleetv1.ConnectionHubSpec{
 			InstanceType: fleetv1.InstanceTypeCloud, InstanceName: cmp.Or(options.Name, defaultHubName),
 			PublicAddress: options.PublicAddress, Image: options.withDefaults().Image,
-			FederationSpec: fleetv1.FederationOperatorSpec{FederatedTypes: options.FederatedTypes},
+			FederationSpec: fleetv1.FederationOperatorSpec{FederatedTypes: options.FederatedTypes}, SubmarinerSpec: tunnel,
 		},
 	})
 }
@@ -73,7 +80,16 @@ func (c *Cluster) InstallHub(ctx context.Context, options HubOptions, wait bool)
 	if options.Settings, err = c.current(ctx, options.Settings, root); err != nil {
 		return err
 	}
-	all, err := HubManifests(options)
+	tunnel := tunnelSpec(options.Tunnel, root, c.config.Host)
+	if tunnel == nil && root != nil && root.Spec.SubmarinerSpec != nil {
+		// Applying alone would leave the fields that the user has edited.
+		before := root.DeepCopy()
+		root.Spec.SubmarinerSpec = nil
+		if err := c.Patch(ctx, root, client.MergeFrom(before)); err != nil {
+			return err
+		}
+	}
+	all, err := hubManifests(options, tunnel)
 	if err != nil {
 		return err
 	}

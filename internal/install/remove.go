@@ -10,7 +10,6 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -18,6 +17,7 @@ import (
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	"skerry.dev/skerry/internal/apply"
 	"skerry.dev/skerry/internal/overview"
+	"skerry.dev/skerry/internal/shipped"
 	"skerry.dev/skerry/internal/status"
 	"skerry.dev/skerry/internal/work"
 )
@@ -90,7 +90,7 @@ func (c *Cluster) Uninstall(ctx context.Context, removal Removal) error {
 	if err := c.disconnect(ctx, root, removal); err != nil {
 		return err
 	}
-	if err := errors.Join(c.dissolveFleet(ctx), c.releaseFederated(ctx, removal.DeleteData), c.releasePacks(ctx, removal.DeleteData)); err != nil {
+	if err := errors.Join(c.dissolveTunnel(ctx), c.dissolveFleet(ctx), c.releaseFederated(ctx, removal.DeleteData), c.releasePacks(ctx, removal.DeleteData)); err != nil {
 		return err
 	}
 	return c.removeSkerry(ctx, removal.DeleteData)
@@ -102,7 +102,7 @@ func (c *Cluster) disconnect(ctx context.Context, root *fleetv1.ConnectionHub, r
 	if overview.IgnoreAbsent(err) != nil {
 		return err
 	}
-	if len(inventories) > 0 && !removal.KeepWorkloads && !removal.RemoveWorkloads {
+	if inventories = slices.DeleteFunc(inventories, isTunnel); len(inventories) > 0 && !removal.KeepWorkloads && !removal.RemoveWorkloads {
 		return fmt.Errorf("%d deliveries from a hub are on this cluster: choose --keep-workloads or --remove-workloads", len(inventories))
 	}
 	if err := c.awaitBackups(ctx); err != nil {
@@ -114,6 +114,9 @@ func (c *Cluster) disconnect(ctx context.Context, root *fleetv1.ConnectionHub, r
 	}
 	if root != nil && root.Spec.Hub != nil {
 		c.sayGoodbye(ctx, root)
+	}
+	if err := c.removeTunnel(ctx); err != nil {
+		return err
 	}
 	if err := c.settleWorkloads(ctx, removal); err != nil {
 		return err
@@ -161,18 +164,23 @@ func (c *Cluster) settleWorkloads(ctx context.Context, removal Removal) error {
 			if options.DeleteData = removal.DeleteData; !removal.RemoveWorkloads {
 				options.Orphan = func(apply.Key) bool { return true }
 			}
-			pruned, err := pruneVerdict(inventory.Applier(c.dynamic, c.RESTMapper()).Prune(ctx, nil, options))
-			if err == nil && pruned.OK {
-				err = inventory.Delete(ctx)
-			} else {
-				verdict = pruned
-			}
-			if err != nil {
+			if pruned, err := c.empty(ctx, inventory, options); err != nil {
 				return verdict, err
+			} else if !pruned.OK {
+				verdict = pruned
 			}
 		}
 		return verdict, nil
 	})
+}
+
+// empty prunes all of an inventory, and deletes it once that is done.
+func (c *Cluster) empty(ctx context.Context, inventory *work.Inventory, options apply.PruneOptions) (status.Verdict, error) {
+	pruned, err := pruneVerdict(inventory.Applier(c.dynamic, c.RESTMapper()).Prune(ctx, nil, options))
+	if err == nil && pruned.OK {
+		err = inventory.Delete(ctx)
+	}
+	return pruned, err
 }
 
 // removeSkerry removes what the installer made. A CRD that still has objects stays.
@@ -192,7 +200,7 @@ func (c *Cluster) removeSkerry(ctx context.Context, deleteData bool) error {
 		if key.Resource != "customresourcedefinitions" {
 			return false
 		}
-		used := c.hasObjects(ctx, schema.ParseGroupResource(key.Name))
+		used := shipped.HasObjects(ctx, c.dynamic, c.RESTMapper(), schema.ParseGroupResource(key.Name))
 		if used {
 			c.progress.Step("  Keeping the CRD %s, which still has objects", key.Name)
 		}
@@ -215,20 +223,7 @@ func (c *Cluster) holdsUsersWork(ctx context.Context, namespace string) bool {
 	var claims corev1.PersistentVolumeClaimList
 	var pods corev1.PodList
 	err := errors.Join(c.List(ctx, &claims, client.InNamespace(namespace)), c.List(ctx, &pods, client.InNamespace(namespace)))
-	return err != nil || len(claims.Items) > 0 || slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return pod.Labels[nameLabel] != "skerry" })
-}
-
-// hasObjects errs on the side of yes.
-func (c *Cluster) hasObjects(ctx context.Context, resource schema.GroupResource) bool {
-	served, err := c.RESTMapper().ResourceFor(resource.WithVersion(""))
-	if err != nil {
-		return overview.IgnoreAbsent(err) != nil
-	}
-	list, err := c.dynamic.Resource(served).List(ctx, metav1.ListOptions{Limit: 1})
-	if err != nil {
-		return overview.IgnoreAbsent(err) != nil
-	}
-	return len(list.Items) > 0
+	return err != nil || len(claims.Items) > 0 || slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return pod.Labels[shipped.NameLabel] != "skerry" })
 }
 
 func (c *Cluster) deleteAll(ctx context.Context, lists ...client.ObjectList) error {

@@ -39,6 +39,8 @@ type Overview struct {
 	// Minecraft lists the workloads that run on this cluster itself.
 	Minecraft []Workload `json:"minecraft,omitempty"`
 	Evictions []Eviction `json:"evictions,omitempty"`
+	// Links are this cluster's tunnels to the others.
+	Links []fleetv1.Link `json:"links,omitempty"`
 }
 
 // State is the content of a Ready condition.
@@ -112,7 +114,7 @@ func Gather(ctx context.Context, c client.Reader, namespace string) (*Overview, 
 		return o, nil
 	}
 	o.Role, o.Name, o.State = fleetv1.RoleEdge, root.Spec.InstanceName, stateOf(root)
-	if err := errors.Join(o.addEvictions(ctx, c), o.checkOwnPods(ctx, c, "skerry-agent")); err != nil || root.Spec.Hub != nil {
+	if err := errors.Join(o.addEvictions(ctx, c), o.addLinks(ctx, c, root), o.checkOwnPods(ctx, c, "skerry-agent")); err != nil || root.Spec.Hub != nil {
 		return o, err
 	}
 	o.Role = fleetv1.RoleHub
@@ -140,7 +142,27 @@ func (o *Overview) addClusters(ctx context.Context, c client.Reader) error {
 		if skew := meta.FindStatusCondition(instance.Status.Conditions, fleetv1.ConditionClockSynced); edge.Ready && skew != nil && skew.Status == metav1.ConditionFalse {
 			edge.Reason, edge.Message = ReasonClockSkew, skew.Message
 		}
+		if instance.Status.Tunnel != nil {
+			o.Links = append(o.Links, *instance.Status.Tunnel)
+		}
 		o.Clusters, o.Players = append(o.Clusters, edge), o.Players+edge.Players
+	}
+	return nil
+}
+
+// addLinks does nothing on a hub, whose links come with its edges.
+func (o *Overview) addLinks(ctx context.Context, c client.Reader, root *fleetv1.ConnectionHub) error {
+	if root.Spec.Hub == nil {
+		return nil
+	}
+	hub, operator := &fleetv1.CloudInstance{}, &fleetv1.SubmarinerOperator{}
+	for name, obj := range map[string]client.Object{root.Spec.Hub.Name: hub, fleetv1.SubmarinerOperatorName: operator} {
+		if err := c.Get(ctx, client.ObjectKey{Name: name}, obj); !apierrors.IsForbidden(err) && IgnoreAbsent(err) != nil {
+			return err
+		}
+	}
+	if o.Links = slices.DeleteFunc(operator.Status.Links, func(l fleetv1.Link) bool { return l.Cluster == hub.Name }); hub.Status.Tunnel != nil {
+		o.Links = slices.Insert(o.Links, 0, *hub.Status.Tunnel)
 	}
 	return nil
 }

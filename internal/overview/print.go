@@ -34,6 +34,17 @@ func (o *Overview) Print(w io.Writer) error {
 	for _, c := range o.Clusters {
 		row(c.Name, c.Role, cmp.Or(c.KubernetesVersion, "-"), count(&c.Players), c.describe())
 	}
+	if len(o.Links) > 0 {
+		row()
+		row("TUNNEL TO", "SUBNETS", "LATENCY", "STATE")
+	}
+	for _, link := range o.Links {
+		state := "Not connected: " + link.Message
+		if link.Connected {
+			state = strings.TrimSuffix("Connected, "+link.Message, ", ")
+		}
+		row(link.Cluster, cmp.Or(strings.Join(link.Subnets, ","), "-"), cmp.Or(link.Latency, "-"), state)
+	}
 	for _, section := range []struct {
 		title     string
 		workloads []Workload

@@ -40,6 +40,12 @@ func ParseAddress(address, kubeconfigServer string) (string, error) {
 	return u.String(), nil
 }
 
+// IsLocal says whether an edge would take a host for itself.
+func IsLocal(host string) bool {
+	ip := net.ParseIP(host)
+	return host == "localhost" || ip.IsLoopback() || ip.IsUnspecified()
+}
+
 // PublicEndpoint returns the URL and the CA that edges are to use for the hub that config reaches.
 // It checks that the API server's certificate covers the address, without dialling that address:
 // the hub often cannot reach its own public one.
@@ -50,7 +56,7 @@ func PublicEndpoint(ctx context.Context, c client.Reader, config *rest.Config, p
 		return "", nil, err
 	}
 	host := u.Hostname()
-	if ip := net.ParseIP(host); publicAddress == "" && (host == "localhost" || ip.IsLoopback() || ip.IsUnspecified()) {
+	if publicAddress == "" && IsLocal(host) {
 		return "", nil, fmt.Errorf("the hub has no public address, and your kubeconfig says %s, which an edge would take for itself: "+
 			`run "skerry install --public-address HOST" with the name or address at which edges reach this API server`, host)
 	}

@@ -7,10 +7,10 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"skerry.dev/skerry/internal/admission"
 )
 
 // Policies returns the admission policies that confine an edge to single fields, which RBAC cannot.
@@ -57,30 +57,12 @@ func unchanged(fields ...string) string {
 }
 
 func policy(name, group, resource string, validations ...admissionv1.Validation) []client.Object {
-	return []client.Object{
-		&admissionv1.ValidatingAdmissionPolicy{
-			ObjectMeta: metav1.ObjectMeta{Name: name},
-			Spec: admissionv1.ValidatingAdmissionPolicySpec{
-				FailurePolicy: ptr.To(admissionv1.Fail),
-				MatchConstraints: &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{{
-					RuleWithOperations: admissionv1.RuleWithOperations{
-						Operations: []admissionv1.OperationType{admissionv1.Update},
-						Rule:       admissionv1.Rule{APIGroups: []string{group}, APIVersions: []string{"*"}, Resources: []string{resource}},
-					},
-				}}},
-				MatchConditions: []admissionv1.MatchCondition{{
-					Name:       "made-by-an-edge",
-					Expression: fmt.Sprintf("request.userInfo.username.matches('^system:serviceaccount:[^:]+:%s')", edgeAccountPrefix),
-				}},
-				Validations: validations,
-			},
-		},
-		&admissionv1.ValidatingAdmissionPolicyBinding{
-			ObjectMeta: metav1.ObjectMeta{Name: name},
-			Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
-				PolicyName:        name,
-				ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny},
-			},
-		},
-	}
+	return admission.Policy(name, admissionv1.ValidatingAdmissionPolicySpec{
+		MatchConstraints: admission.Match(group, []string{resource}, admissionv1.Update),
+		MatchConditions: []admissionv1.MatchCondition{{
+			Name:       "made-by-an-edge",
+			Expression: fmt.Sprintf("request.userInfo.username.matches('^system:serviceaccount:[^:]+:%s')", edgeAccountPrefix),
+		}},
+		Validations: validations,
+	})
 }

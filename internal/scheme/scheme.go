@@ -6,13 +6,18 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	addonv1 "open-cluster-management.io/api/addon/v1alpha1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	clusterv1beta2 "open-cluster-management.io/api/cluster/v1beta2"
 	workv1 "open-cluster-management.io/api/work/v1"
+	mcsv1 "sigs.k8s.io/mcs-api/pkg/apis/v1alpha1"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	packsv1 "skerry.dev/skerry/api/packs/v1alpha1"
+	subv1 "skerry.dev/skerry/api/submariner/v1"
+	operatorv1 "skerry.dev/skerry/api/submariner/v1alpha1"
+	configv1 "skerry.dev/skerry/api/submarineraddon/v1alpha1"
 )
 
 var builder = runtime.NewSchemeBuilder(
@@ -21,6 +26,11 @@ var builder = runtime.NewSchemeBuilder(
 	clusterv1.Install,
 	clusterv1beta2.Install,
 	workv1.Install,
+	addonv1.Install,
+	mcsv1.Install,
+	subv1.AddToScheme,
+	operatorv1.AddToScheme,
+	configv1.AddToScheme,
 	fleetv1.AddToScheme,
 	minecraftv1.AddToScheme,
 	packsv1.AddToScheme,

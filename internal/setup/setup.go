@@ -2,6 +2,7 @@
 package setup
 
 import (
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
@@ -34,4 +35,15 @@ func Clock(c clock.PassiveClock) clock.PassiveClock {
 		return clock.RealClock{}
 	}
 	return c
+}
+
+// Serves says whether the cluster has a kind that a reconciler can do without. Watching one that it lacks would stop the manager.
+func Serves(mgr ctrl.Manager, obj client.Object) bool {
+	_, err := mgr.GetClient().IsObjectNamespaced(obj)
+	return !meta.IsNoMatchError(err)
+}
+
+// LiveClient returns a client that reads from the API server, and not from the manager's cache.
+func LiveClient(mgr ctrl.Manager) (client.Client, error) {
+	return client.New(mgr.GetConfig(), client.Options{Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), HTTPClient: mgr.GetHTTPClient()})
 }

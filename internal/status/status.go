@@ -103,22 +103,29 @@ func (e *verdictError) Error() string { return e.verdict.Message }
 // Err makes a false verdict an error, which Conclude reports under the verdict's own reason.
 func (v Verdict) Err() error { return &verdictError{v} }
 
+// Or returns v, unless there is an error to report instead.
+func (v Verdict) Or(err error) Verdict {
+	if judged, is := errors.AsType[*verdictError](err); is {
+		return judged.verdict
+	} else if err != nil {
+		return False("ReconcileFailed", "%v", err)
+	}
+	return v
+}
+
+// IsStale says whether a write failed only because it rested on an old read.
+func IsStale(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
+
 // staleRetry is a safety net: the watch normally starts the next pass sooner.
 const staleRetry = time.Second
 
 // Conclude ends a pass: it sets Ready and writes the status. If a step failed with err, that shows in
 // Ready and the pass is tried again. A step that only met a stale cache does not show.
 func Conclude(ctx context.Context, c client.Client, recorder events.EventRecorder, before, obj Object, ready Verdict, err error) (reconcile.Result, error) {
-	var judged *verdictError
-	switch {
-	case apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err):
+	if IsStale(err) {
 		return reconcile.Result{RequeueAfter: staleRetry}, nil
-	case errors.As(err, &judged):
-		ready = judged.verdict
-	case err != nil:
-		ready = False("ReconcileFailed", "%v", err)
 	}
-	Set(obj, Ready, ready)
+	Set(obj, Ready, ready.Or(err))
 	return reconcile.Result{}, errors.Join(err, write(ctx, c, recorder, before, obj))
 }
 

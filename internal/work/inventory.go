@@ -46,6 +46,9 @@ func Inventories(ctx context.Context, c client.Client) ([]*Inventory, error) {
 	return inventories, nil
 }
 
+// Work names the work that the inventory is of.
+func (i *Inventory) Work() string { return i.record.Spec.ManifestWorkName }
+
 // Refs lists the objects.
 func (i *Inventory) Refs() []apply.Ref {
 	var refs []apply.Ref

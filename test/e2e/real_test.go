@@ -26,6 +26,8 @@ func platformOf(t *testing.T, lab *Lab) platform {
 
 func (p platform) edges() []*Cluster { return []*Cluster{p.edge1, p.edge2} }
 
+func (p platform) all() []*Cluster { return append(p.edges(), p.hub) }
+
 // stories run at the same time, each in a namespace of its own, which it deletes.
 var stories = map[string]func(*testing.T, platform){
 	"the nodes are real":         theNodesAreReal,
@@ -42,13 +44,14 @@ func TestOnRealNodes(t *testing.T) {
 	t.Log("\n" + lab.Output)
 	p := platformOf(t, lab)
 	before := map[*Cluster][]string{}
-	for _, c := range append(p.edges(), p.hub) {
+	for _, c := range p.all() {
 		before[c] = c.SettledListing()
 	}
+	untouched := networkState(t, p)
 	install(t, p)
 
-	// It cuts a link, which the others need.
-	if !t.Run("the main job", func(t *testing.T) { theMainJob(t, platformOf(t, lab)) }) || !t.Run("stories", func(t *testing.T) {
+	// These two cut links, which the others need.
+	if !t.Run("the tunnel", func(t *testing.T) { theTunnel(t, platformOf(t, lab)) }) || !t.Run("the main job", func(t *testing.T) { theMainJob(t, platformOf(t, lab)) }) || !t.Run("stories", func(t *testing.T) {
 		for name, story := range stories {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
@@ -68,22 +71,37 @@ func TestOnRealNodes(t *testing.T) {
 	for c, listing := range before {
 		c.AwaitListing(listing)
 	}
-	Must(t, lab.Interrupt())
+	Must(t, errors.Join(Equal(networkState(t, p), untouched), lab.Interrupt()))
 	unchanged()
+}
 
-	t.Log("a second round, with k3s's ranges in every cluster, ends in a crash")
-	second := &Lab{Dir: t.TempDir()}
-	t.Cleanup(func() { second.Run(t, "down") })
-	second.Run(t, "up", "--nodes", "real", "--same-cidrs", "--edges", "shop", "--detach")
-	shop := second.Cluster(t, "shop")
-	for _, c := range []*Cluster{second.Cluster(t, "hub"), shop} {
-		dns := Named[corev1.Service]("kube-system/kube-dns")
-		Must(t, errors.Join(c.Read(dns), Equal(dns.Spec.ClusterIP, "10.43.0.10"), Contains(c.SkerryPod("agent").Status.PodIP, "10.42.0.")))
+// TestWithEqualRanges has k3s's ranges in every cluster, and ends in a crash.
+func TestWithEqualRanges(t *testing.T) {
+	unchanged := watchMachine(t)
+	lab := &Lab{Dir: t.TempDir()}
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log("The lab's logs and objects are in", lab.Keep(t.Name()))
+		}
+		lab.Run(t, "down")
+	})
+	lab.Run(t, "up", "--nodes", "real", "--same-cidrs", "--node-count", "edge-1=2", "--bare", "--detach")
+	p, upstream := platformOf(t, lab), false
+	for _, c := range p.all() {
+		upstream = c.UpstreamSchemas()
 	}
-	Join(t, shop.Router, "localhost", "alex")
-	crash(t, second)
-	second.Run(t, "down")
-	unchanged()
+	likeK3s(p.edge2)
+	lab.Run(t, "up", "--detach")
+	for _, c := range p.all() {
+		dns := Named[corev1.Service]("kube-system/kube-dns")
+		Must(t, errors.Join(c.Read(dns), Equal(dns.Spec.ClusterIP, "10.43.0.10"), Contains(c.SkerryPod("agent").Status.PodIP, "10.42.")))
+	}
+	Join(t, p.edge2.Router, "localhost", "alex")
+	if t.Run("the tunnel", func(t *testing.T) { theTunnelWithEqualRanges(t, platformOf(t, lab), upstream) }) {
+		crash(t, lab)
+		lab.Run(t, "down")
+		unchanged()
+	}
 }
 
 func install(t *testing.T, p platform) {

@@ -1,6 +1,8 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // HubEndpoint is what an edge needs to sign in to a hub.
 type HubEndpoint struct {
@@ -43,6 +45,9 @@ type CloudInstanceStatus struct {
 	// +listMapKey=type
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	// Tunnel is the link to the hub, while the tunnel is on.
+	// +optional
+	Tunnel *Link `json:"tunnel,omitempty"`
 }
 
 // CloudInstance is the hub as an edge sees it.
@@ -54,6 +59,9 @@ type CloudInstanceStatus struct {
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+// +kubebuilder:printcolumn:name="Tunnel",type=string,JSONPath=`.status.conditions[?(@.type=="TunnelConnected")].status`
+// +kubebuilder:printcolumn:name="Latency",type=string,JSONPath=`.status.tunnel.latency`
+// +kubebuilder:printcolumn:name="Subnets",type=string,priority=1,JSONPath=`.status.tunnel.subnets`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type CloudInstance struct {
 	metav1.TypeMeta   `json:",inline"`

@@ -1,6 +1,8 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // InstanceType is the part that a cluster plays.
 //
@@ -42,6 +44,9 @@ type ConnectionHubSpec struct {
 	// FederationSpec is handed to the hub's FederationOperator.
 	// +optional
 	FederationSpec FederationOperatorSpec `json:"federationSpec,omitzero"`
+	// SubmarinerSpec, if set on a hub, turns the tunnel on. It is handed to the Submariner.
+	// +optional
+	SubmarinerSpec *SubmarinerSpec `json:"submarinerSpec,omitempty"`
 	// Hub is the hub that this edge has joined.
 	// +optional
 	Hub *HubReference `json:"hub,omitempty"`
@@ -69,7 +74,7 @@ type ConnectionHubStatus struct {
 }
 
 // ConnectionHub is the root of Skerry's objects in a cluster. On the hub it owns the
-// FederationOperator and the FederationHost, and on an edge the CloudInstance.
+// FederationOperator, the FederationHost and the Submariner, and on an edge the CloudInstance.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status

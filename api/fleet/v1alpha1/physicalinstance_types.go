@@ -1,6 +1,8 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // PhysicalInstanceSpec is what the hub's administrator decides about an edge.
 type PhysicalInstanceSpec struct {
@@ -19,6 +21,7 @@ type PhysicalInstanceSpec struct {
 	// +kubebuilder:validation:Maximum=87600
 	// +optional
 	CredentialRotationHours int32 `json:"credentialRotationHours,omitempty"`
+	Ranges                  `json:",inline"`
 }
 
 // Invitation identifies a token. It holds nothing secret.
@@ -63,6 +66,9 @@ type PhysicalInstanceStatus struct {
 	// AgentVersion is the version of Skerry that the edge reports.
 	// +optional
 	AgentVersion string `json:"agentVersion,omitempty"`
+	// Tunnel is the link to the edge, while the tunnel is on.
+	// +optional
+	Tunnel *Link `json:"tunnel,omitempty"`
 }
 
 // PhysicalInstance is an edge as the hub sees it. Its labels are the edge's placement labels.
@@ -76,6 +82,9 @@ type PhysicalInstanceStatus struct {
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+// +kubebuilder:printcolumn:name="Tunnel",type=string,JSONPath=`.status.conditions[?(@.type=="TunnelConnected")].status`
+// +kubebuilder:printcolumn:name="Latency",type=string,JSONPath=`.status.tunnel.latency`
+// +kubebuilder:printcolumn:name="Subnets",type=string,priority=1,JSONPath=`.status.tunnel.subnets`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type PhysicalInstance struct {
 	metav1.TypeMeta   `json:",inline"`

@@ -22,6 +22,9 @@ func AddToScheme(s *runtime.Scheme) error {
 		&FederationOperator{}, &FederationOperatorList{},
 		&FederationHost{}, &FederationHostList{},
 		&FederationMember{}, &FederationMemberList{},
+		&Submariner{}, &SubmarinerList{},
+		&SubmarinerBroker{}, &SubmarinerBrokerList{},
+		&SubmarinerOperator{}, &SubmarinerOperatorList{},
 	)
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil

@@ -8,6 +8,12 @@ const (
 	ConnectionHubName = "connection-hub"
 	// FederationOperatorName is the name of the hub's FederationOperator.
 	FederationOperatorName = "federation"
+	// SubmarinerName, SubmarinerBrokerName and SubmarinerOperatorName are those of the tunnel's objects.
+	SubmarinerName         = "submariner"
+	SubmarinerBrokerName   = "submariner-broker"
+	SubmarinerOperatorName = "submariner-operator"
+	// TunnelNamespace holds the tunnel's engine.
+	TunnelNamespace = "submariner-operator"
 	// ClusterSetName is the ManagedClusterSet that the hub and its edges belong to.
 	ClusterSetName = "skerry"
 )
@@ -26,12 +32,29 @@ const (
 // SourceLabel marks a ManifestWork that was compiled from a federated object.
 const SourceLabel = "fleet.skerry.dev/source"
 
+// Annotations on the ManagedClusterAddOn "submariner". The hub's Submariner sets them for its members.
+const (
+	// EngineAnnotation holds an Engine. Without it, that is OLM.
+	EngineAnnotation = "submariner.skerry.dev/engine"
+	// ChartAnnotation holds SubmarinerOperatorSpec.HelmChart, as JSON.
+	ChartAnnotation = "submariner.skerry.dev/chart"
+	// ClusterCIDRAnnotation and ServiceCIDRAnnotation hold the member's Ranges.
+	ClusterCIDRAnnotation = "submariner.skerry.dev/cluster-cidr"
+	ServiceCIDRAnnotation = "submariner.skerry.dev/service-cidr"
+	// HubAnnotation names the member that relays for the others. It goes on to the Submariner resource.
+	HubAnnotation = "submariner.skerry.dev/hub"
+	// HubOnlyAnnotation is "true" if the others may reach only that member. It goes on too.
+	HubOnlyAnnotation = "submariner.skerry.dev/hub-only"
+)
+
 // Condition types.
 const (
 	// ConditionReady is true while the thing that the object describes works.
 	ConditionReady = "Ready"
 	// ConditionInvited is true while an edge's invitation can be used.
 	ConditionInvited = "Invited"
+	// ConditionTunnelConnected is true while probes pass between the hub and an edge.
+	ConditionTunnelConnected = "TunnelConnected"
 	// ConditionClockSynced is false while an edge's clock is far from the hub's.
 	ConditionClockSynced = "ClockSynced"
 )

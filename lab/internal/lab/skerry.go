@@ -53,9 +53,9 @@ func (c *Cluster) skerry(ctx context.Context, stdin string, args ...string) (str
 func (l *Lab) installArgs() []string {
 	args := []string{"install", "--public-address", l.Clusters[0].publicAddress().String()}
 	if l.Nodes == realNodes {
-		args = append(args, "--image", realnode.SkerryImage)
+		return append(args, "--image", realnode.SkerryImage)
 	}
-	return args
+	return append(args, "--tunnel=false")
 }
 
 func (l *Lab) setUpSkerry(ctx context.Context, reporter *progress.Reporter, since time.Time) error {

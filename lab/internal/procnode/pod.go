@@ -128,6 +128,10 @@ func (p *podRunner) unsupported() (reason, message string) {
 	if len(p.pod.Spec.InitContainers) > 0 {
 		return "CreateContainerConfigError", "the lab's process nodes do not run init containers"
 	}
+	// As a process, such a pod would change the machine's own network.
+	if p.pod.Spec.HostNetwork {
+		return "CreateContainerConfigError", "the lab's process nodes do not run pods on the node's network: use --nodes real"
+	}
 	return "", ""
 }
 

@@ -1,0 +1,74 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+
+	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	"skerry.dev/skerry/internal/overview"
+	"skerry.dev/skerry/internal/setup"
+	"skerry.dev/skerry/internal/status"
+)
+
+// +kubebuilder:rbac:roleName=skerry-hub,groups=fleet.skerry.dev,resources=submarineroperators,verbs=list;watch
+
+// watchTunnel wakes all of a kind when the tunnel changes. A cluster may lack its kinds.
+func watchTunnel(mgr ctrl.Manager, b *builder.Builder, wake handler.EventHandler, kinds ...client.Object) *builder.Builder {
+	for _, kind := range kinds {
+		if setup.Serves(mgr, kind) {
+			b.Watches(kind, wake)
+		}
+	}
+	return b
+}
+
+// linkTo returns this cluster's link to another, or nil if it runs no engine.
+func linkTo(ctx context.Context, c client.Reader, cluster string) (*fleetv1.Link, error) {
+	operator := &fleetv1.SubmarinerOperator{}
+	if err := c.Get(ctx, client.ObjectKey{Name: fleetv1.SubmarinerOperatorName}, operator); err != nil {
+		return nil, overview.IgnoreAbsent(err)
+	}
+	if i := slices.IndexFunc(operator.Status.Links, func(l fleetv1.Link) bool { return l.Cluster == cluster }); i >= 0 {
+		return &operator.Status.Links[i], nil
+	}
+	link := &fleetv1.Link{Cluster: cluster, Message: "waiting for its gateway to announce itself"}
+	if ready := status.ReadyOf(operator); !ready.OK {
+		link.Message = "this cluster's engine is not ready: " + ready.Message
+	}
+	return link, nil
+}
+
+// linkToEdge is linkTo on the hub, which may know why an edge has no link.
+func linkToEdge(ctx context.Context, c client.Reader, edge *fleetv1.PhysicalInstance) (*fleetv1.Link, error) {
+	tunnel := &fleetv1.Submariner{}
+	if err := c.Get(ctx, client.ObjectKey{Name: fleetv1.SubmarinerName}, tunnel); err != nil || edge.Status.Credential == nil {
+		return nil, overview.IgnoreAbsent(err)
+	}
+	link, err := linkTo(ctx, c, edge.Name)
+	for _, fault := range tunnel.Status.Faults {
+		if fault.Cluster == edge.Name && (link == nil || !link.Connected) {
+			link = cmp.Or(link, &fleetv1.Link{Cluster: edge.Name})
+			link.Message = fault.Message
+		}
+	}
+	return link, err
+}
+
+// setLinkCondition removes the condition if link is nil.
+func setLinkCondition(obj status.Object, link *fleetv1.Link) {
+	switch {
+	case link == nil:
+		meta.RemoveStatusCondition(obj.StatusConditions(), fleetv1.ConditionTunnelConnected)
+	case link.Connected:
+		status.Set(obj, fleetv1.ConditionTunnelConnected, status.True("Connected", "probes pass through the tunnel"))
+	default:
+		status.Set(obj, fleetv1.ConditionTunnelConnected, status.False("NotConnected", "%s", link.Message))
+	}
+}

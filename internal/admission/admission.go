@@ -1,0 +1,29 @@
+// Package admission builds the policies that confine members where RBAC cannot.
+package admission
+
+import (
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Policy returns a policy that denies what fails it, and its binding.
+func Policy(name string, spec admissionv1.ValidatingAdmissionPolicySpec) []client.Object {
+	spec.FailurePolicy = ptr.To(admissionv1.Fail)
+	return []client.Object{
+		&admissionv1.ValidatingAdmissionPolicy{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec},
+		&admissionv1.ValidatingAdmissionPolicyBinding{
+			ObjectMeta: metav1.ObjectMeta{Name: name},
+			Spec:       admissionv1.ValidatingAdmissionPolicyBindingSpec{PolicyName: name, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny}},
+		},
+	}
+}
+
+// Match selects some operations on resources of one group, at any version.
+func Match(group string, resources []string, operations ...admissionv1.OperationType) *admissionv1.MatchResources {
+	rule := admissionv1.Rule{APIGroups: []string{group}, APIVersions: []string{"*"}, Resources: resources}
+	return &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{{
+		RuleWithOperations: admissionv1.RuleWithOperations{Operations: operations, Rule: rule},
+	}}}
+}

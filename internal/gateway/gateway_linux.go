@@ -1,0 +1,225 @@
+package gateway
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"reflect"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/miekg/dns"
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	"k8s.io/client-go/tools/leaderelection"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	subv1 "skerry.dev/skerry/api/submariner/v1"
+	operatorv1 "skerry.dev/skerry/api/submariner/v1alpha1"
+	"skerry.dev/skerry/internal/broker"
+	"skerry.dev/skerry/internal/clusterset"
+	"skerry.dev/skerry/internal/hostnet"
+	"skerry.dev/skerry/internal/wire"
+)
+
+// Gateway is the process on one node.
+type Gateway struct {
+	client.Client
+	mgr             ctrl.Manager
+	namespace, node string
+
+	host hostnet.Host
+	// tunnel is open while this node is the active one.
+	tunnel   *wire.Tunnel
+	resolver clusterset.Resolver
+	// guarded is set once the firewall is up, and cleared once the node is as it was found.
+	guarded, cleared bool
+	ready            atomic.Bool
+	// timed is when the round-trip times were last written.
+	timed time.Time
+
+	passes *loop
+	// terms is positive while the lease is being renewed.
+	terms                        atomic.Int32
+	campaign, publisher, courier task
+}
+
+// Setup has mgr run the gateway of a node. mgr's cache has to be narrowed by Watched.
+func Setup(mgr ctrl.Manager, namespace, node string) error {
+	g := &Gateway{Client: mgr.GetClient(), mgr: mgr, namespace: namespace, node: node, passes: newLoop()}
+	return errors.Join(mgr.Add(manager.RunnableFunc(g.run)), mgr.AddReadyzCheck("node", func(*http.Request) error {
+		// The operator takes this for the sign that an uninstall is done.
+		if !g.ready.Load() {
+			return errors.New("the node is not set up for the tunnel")
+		}
+		return nil
+	}))
+}
+
+func (g *Gateway) run(ctx context.Context) error {
+	if err := g.passes.follow(ctx, g.mgr.GetCache(), append(viewKinds(), &subv1.Gateway{})...); err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	for _, network := range []string{"udp", "tcp"} {
+		server := &dns.Server{Addr: net.JoinHostPort("", strconv.Itoa(hostnet.DNSPort)), Net: network, Handler: &g.resolver}
+		server.NotifyStartedFunc = func() { context.AfterFunc(ctx, func() { _ = server.Shutdown() }) } // It fails only if the server has ended.
+		group.Go(server.ListenAndServe)
+	}
+	g.passes.run(ctx, g.pass)
+	return errors.Join(group.Wait(), g.exit(context.WithoutCancel(ctx)))
+}
+
+// exit leaves routes and rules for the next process, unless the tunnel is going too.
+func (g *Gateway) exit(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	resource := &operatorv1.Submariner{}
+	if err := g.mgr.GetAPIReader().Get(ctx, g.key(broker.ResourceName), resource); apierrors.IsNotFound(err) || resource.DeletionTimestamp != nil {
+		return g.clear()
+	}
+	g.standDown()
+	return nil
+}
+
+func (g *Gateway) pass(ctx context.Context) error {
+	v, err := g.look(ctx)
+	if err != nil {
+		return err
+	}
+	if v == nil {
+		return g.clear()
+	}
+	g.cleared = false
+	g.assign(ctx, v)
+	peers, err := g.connect(ctx, v)
+	g.ready.Store(g.guarded)
+	return errors.Join(err, g.report(ctx, v, peers, err))
+}
+
+// assign starts and stops the jobs that only some nodes have.
+func (g *Gateway) assign(ctx context.Context, v *view) {
+	leading := g.terms.Load() > 0
+	g.campaign.keep(ctx, v.eligible(), nil, g.runCampaign)
+	g.publisher.keep(ctx, leading, nil, g.runPublisher)
+	target := v.broker(g.mgr.GetConfig())
+	g.courier.keep(ctx, leading, target, func(ctx context.Context, tell func(error)) { g.runCourier(ctx, target, tell) })
+}
+
+// connect brings the node's routes, rules, device and DNS answers up to date.
+func (g *Gateway) connect(ctx context.Context, v *view) ([]peer, error) {
+	if !v.described() {
+		return nil, nil
+	}
+	mapping, err := v.mapping()
+	if err != nil {
+		return nil, err
+	}
+	networks, mtu, err := hostnet.Surroundings(describeNode(v.self))
+	if err != nil {
+		return nil, err
+	}
+	peers := v.peers()
+	catalog := v.catalog(peers, mapping)
+	g.resolver.Serve(catalog)
+	err = g.keepTunnel(ctx, v, wire.Settings{SharedKey: v.sharedKey, Port: v.port(), MTU: mtu, Mapping: mapping, Probes: v.probes()})
+	applyErr := g.host.Apply(v.plan(peers, networks, catalog.Exported(), mtu))
+	if g.guarded = g.guarded || applyErr == nil; g.guarded && g.tunnel != nil {
+		g.tunnel.SetPeers(linked(peers))
+	}
+	return peers, errors.Join(err, applyErr)
+}
+
+func (g *Gateway) keepTunnel(ctx context.Context, v *view, settings wire.Settings) (err error) {
+	if v.active != g.node {
+		g.closeTunnel()
+		return nil
+	}
+	if len(settings.SharedKey) == 0 {
+		return fmt.Errorf("waiting for the Secret %s, with the key %s", v.resource.Spec.CeIPSecPSKSecret, broker.KeyField)
+	}
+	if settings.Identity, err = g.identity(ctx); err != nil || g.tunnel != nil && reflect.DeepEqual(g.tunnel.Settings, settings) {
+		return err
+	}
+	g.closeTunnel()
+	g.tunnel, err = wire.Open(settings, g.passes.wake)
+	return err
+}
+
+func (g *Gateway) closeTunnel() {
+	if g.tunnel != nil {
+		g.tunnel.Close()
+	}
+	g.tunnel = nil
+}
+
+func (g *Gateway) standDown() {
+	g.closeTunnel()
+	for _, t := range []*task{&g.courier, &g.publisher, &g.campaign} {
+		t.stop()
+	}
+}
+
+// clear removes all that the gateway has set up on its node.
+func (g *Gateway) clear() error {
+	if g.cleared {
+		return nil
+	}
+	g.standDown()
+	g.resolver.Serve(nil)
+	g.guarded = false
+	err := g.host.Remove()
+	if g.cleared = err == nil; g.cleared {
+		g.ready.Store(false)
+	}
+	return err
+}
+
+func (g *Gateway) key(name string) client.ObjectKey {
+	return client.ObjectKey{Namespace: g.namespace, Name: name}
+}
+
+// identity makes the cluster's secret if it is the first to need it. That never leaves the cluster.
+func (g *Gateway) identity(ctx context.Context) (wire.Identity, error) {
+	secret := &corev1.Secret{}
+	err := g.Get(ctx, g.key(KeySecret), secret)
+	if apierrors.IsNotFound(err) {
+		secret.Namespace, secret.Name, secret.Data = g.namespace, KeySecret, map[string][]byte{"key": []byte(rand.Text() + rand.Text())}
+		err = g.Create(ctx, secret)
+	}
+	if err == nil && len(secret.Data["key"]) == 0 {
+		err = fmt.Errorf("the Secret %s is empty: delete it to get a new one", KeySecret)
+	}
+	return wire.NewIdentity(secret.Data["key"], g.node), err
+}
+
+// runCampaign never gives the lease up, so a restarted process has it at once. And a node stays active until it sees
+// another holder, so the tunnel outlasts its cluster's API server.
+func (g *Gateway) runCampaign(ctx context.Context, tell func(error)) {
+	leases, err := coordinationclient.NewForConfigAndClient(g.mgr.GetConfig(), g.mgr.GetHTTPClient())
+	for tell(err); err == nil && ctx.Err() == nil; {
+		leaderelection.RunOrDie(ctx, leaderelection.LeaderElectionConfig{
+			Lock: &resourcelock.LeaseLock{
+				LeaseMeta: metav1.ObjectMeta{Namespace: g.namespace, Name: LeaseName}, Client: leases, LockConfig: resourcelock.ResourceLockConfig{Identity: g.node},
+			},
+			LeaseDuration: 10 * time.Second, RenewDeadline: 7 * time.Second, RetryPeriod: 2 * time.Second,
+			Callbacks: leaderelection.LeaderCallbacks{OnStoppedLeading: func() {}, OnStartedLeading: func(term context.Context) {
+				g.terms.Add(1)
+				g.passes.wake()
+				<-term.Done()
+				g.terms.Add(-1)
+				g.passes.wake()
+			}},
+		})
+	}
+}

@@ -1,0 +1,95 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	subv1 "skerry.dev/skerry/api/submariner/v1"
+	"skerry.dev/skerry/internal/status"
+	"skerry.dev/skerry/internal/version"
+	"skerry.dev/skerry/internal/wire"
+)
+
+// retime is the least time between two writes that change only round-trip times.
+const retime = 30 * time.Second
+
+// report keeps the node's Gateway object. A node that cannot become active has one only while it has a fault.
+func (g *Gateway) report(ctx context.Context, v *view, peers []peer, fault error) error {
+	stored := &subv1.Gateway{ObjectMeta: metav1.ObjectMeta{Namespace: g.namespace, Name: g.node}}
+	if fault = errors.Join(fault, g.campaign.err(), g.publisher.err(), g.courier.err()); fault == nil && !v.eligible() && v.active != g.node {
+		return client.IgnoreNotFound(g.deleteIfPresent(ctx, stored))
+	}
+	mapping, _ := v.mapping() // That is in fault.
+	next := subv1.GatewayStatus{Version: version.Version, HAStatus: subv1.Passive, LocalEndpoint: v.endpoint(mapping), Connections: []subv1.Connection{}}
+	if fault != nil {
+		next.StatusFailure = status.Clip(fault.Error(), 400)
+	}
+	if g.tunnel != nil {
+		next.HAStatus = subv1.Active
+		reports := g.tunnel.Reports()
+		for _, p := range peers {
+			if !p.barred {
+				next.Connections = append(next.Connections, connection(p, reports[p.Cluster], v.isHub()))
+			}
+		}
+	}
+	_, err := controllerutil.CreateOrUpdate(ctx, g, stored, func() error {
+		if g.isNews(stored.Status, next) {
+			stored.Status, g.timed = next, time.Now()
+		}
+		return controllerutil.SetOwnerReference(v.self, stored, g.Scheme())
+	})
+	return err
+}
+
+func (g *Gateway) deleteIfPresent(ctx context.Context, obj client.Object) error {
+	if err := g.Get(ctx, client.ObjectKeyFromObject(obj), obj); err != nil {
+		return err
+	}
+	return g.Delete(ctx, obj)
+}
+
+func connection(p peer, r wire.Report, fromHub bool) subv1.Connection {
+	c := subv1.Connection{Status: subv1.ConnectionError, Endpoint: p.announced}
+	switch {
+	case p.fault != nil:
+		c.StatusMessage = p.fault.Error()
+	case r.Connected:
+		text := func(d time.Duration) string { return d.Round(10 * time.Microsecond).String() }
+		c.LatencyRTT = &subv1.LatencyRTT{Last: text(r.Last), Min: text(r.Min), Average: text(r.Average), Max: text(r.Max), StdDev: text(r.StdDev)}
+		if c.Status, c.StatusMessage = subv1.Connected, "direct"; r.Relayed {
+			c.StatusMessage = "through the hub"
+		}
+	case !r.Tried:
+		c.Status, c.StatusMessage = subv1.Connecting, "waiting for the first probe"
+	case p.IsHub:
+		c.StatusMessage = fmt.Sprintf("probes get no answer: open UDP to %s", strings.Join(p.Candidates, " or "))
+	case fromHub:
+		c.StatusMessage = "probes get no answer: the edge is offline, or the hub's UDP port is closed to it"
+	default:
+		c.StatusMessage = "probes get no answer on any path"
+	}
+	return c
+}
+
+// isNews is false if only round-trip times differ, and by little, so that a settled tunnel causes no writes.
+func (g *Gateway) isNews(was, is subv1.GatewayStatus) bool {
+	was, moved := *was.DeepCopy(), false
+	for i := range min(len(was.Connections), len(is.Connections)) {
+		if old, fresh := was.Connections[i].LatencyRTT, is.Connections[i].LatencyRTT; old != nil && fresh != nil {
+			a, _ := time.ParseDuration(old.Average) // What cannot be read has moved.
+			b, _ := time.ParseDuration(fresh.Average)
+			moved = moved || (a-b).Abs() > max(2*time.Millisecond, min(a, b)/4)
+			*old = *fresh
+		}
+	}
+	return !equality.Semantic.DeepEqual(was, is) || moved && time.Since(g.timed) > retime
+}

@@ -1,0 +1,176 @@
+package globalnet
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"math/bits"
+	"net/netip"
+	"slices"
+
+	"go4.org/netipx"
+)
+
+// MaxRanges is the most pod and service ranges that a cluster can have.
+const MaxRanges = 16
+
+// DefaultRange4 and DefaultRange6 are for a family that a broker has no range of.
+var (
+	DefaultRange4 = netip.MustParsePrefix("242.0.0.0/8")
+	DefaultRange6 = netip.MustParsePrefix("fdf2:5ce7::/32")
+)
+
+// private holds all that an edge may keep. With any other range, it would draw the others' internet traffic.
+var private = func() *netipx.IPSet {
+	ranges, _ := Parse("10.0.0.0/8,172.16.0.0/12,192.168.0.0/16,100.64.0.0/10,198.18.0.0/15,fc00::/7") // They are valid.
+	return Subtract(ranges, nil)
+}()
+
+// Member is what the hub knows of a cluster.
+type Member struct {
+	Name  string
+	IsHub bool
+	// Ranges hold its pods and Services, and Networks its nodes. Both are its own word.
+	Ranges, Networks []netip.Prefix
+	// Blocks are what it has been allocated, and Subnets what it may announce.
+	Blocks, Subnets []netip.Prefix
+}
+
+// Policy is a broker's settings, and one member's wishes.
+type Policy struct {
+	Enabled bool
+	Pools   []netip.Prefix
+	// Wanted are blocks that the member's settings ask for.
+	Wanted []netip.Prefix
+	// FixedSize is set for upstream's engine, which needs a block of so many addresses whatever its ranges.
+	FixedSize int64
+}
+
+// Grant is what a member gets.
+type Grant struct {
+	// Held are the member's blocks, and Used those of them that it is to map its ranges onto.
+	Held, Used []netip.Prefix
+	Subnets    []netip.Prefix
+}
+
+// Refusal says why a member gets nothing new.
+type Refusal struct{ Reason, Message string }
+
+func (r *Refusal) Error() string { return r.Message }
+
+func refuse(reason, format string, args ...any) error {
+	return &Refusal{Reason: reason, Message: fmt.Sprintf(format, args...)}
+}
+
+// Admit decides a member's addresses. What it grants overlaps nothing that the others have been granted.
+func Admit(m Member, others []Member, policy Policy) (Grant, error) {
+	if err := m.check(); err != nil {
+		return Grant{}, err
+	}
+	if !policy.Enabled {
+		// A member that is not in yet has no say, but for the hub, which all depend on.
+		settled := slices.DeleteFunc(slices.Clone(others), func(other Member) bool { return len(other.Subnets) == 0 && !other.IsHub })
+		if m.IsHub {
+			settled = nil
+		}
+		if cause := cmp.Or(m.clash(m.Ranges, settled, false), m.intrusion(m.Ranges, others)); cause != "" {
+			return Grant{}, refuse("CIDROverlap", "%s: turn Globalnet on, or give the cluster other ranges", cause)
+		}
+		return Grant{Held: m.Blocks, Subnets: m.Ranges}, nil
+	}
+	var blocks []netip.Prefix
+	for _, is4 := range []bool{true, false} {
+		block, err := m.block(is4, others, policy)
+		if err != nil {
+			return Grant{}, err
+		}
+		if block.IsValid() {
+			blocks = append(blocks, block)
+		}
+	}
+	if policy.FixedSize > 0 {
+		return Grant{Held: blocks, Used: blocks, Subnets: blocks}, nil
+	}
+	mapping, err := Layout(m.Ranges, blocks)
+	if err != nil {
+		return Grant{}, refuse("InvalidGlobalCIDR", "%v: ask for a larger one", err)
+	}
+	return Grant{Held: blocks, Used: blocks, Subnets: mapping.Subnets()}, nil
+}
+
+func (m Member) check() error {
+	if len(m.Ranges) > MaxRanges {
+		return refuse("InvalidCIDR", "%s has more than %d pod and service ranges: set wider ones for it", m.Name, MaxRanges)
+	}
+	for i, prefix := range m.Ranges {
+		if _, twice := Overlap(m.Ranges[:i], m.Ranges[i:i+1]); twice || !prefix.Addr().IsGlobalUnicast() {
+			return refuse("InvalidCIDR", "%s's range %s overlaps another of its own, or is no range for pods: set its clusterCIDR and serviceCIDR", m.Name, prefix)
+		}
+	}
+	return nil
+}
+
+// clash says why ranges cannot be reached as they are, or nothing.
+func (m Member) clash(ranges []netip.Prefix, others []Member, withNetworks bool) string {
+	for _, prefix := range ranges {
+		if !m.IsHub && !private.ContainsPrefix(prefix) {
+			return fmt.Sprintf("%s's range %s is not a private one", m.Name, prefix)
+		}
+	}
+	for _, other := range others {
+		theirs := other.Ranges
+		if withNetworks {
+			theirs = slices.Concat(theirs, other.Networks)
+		}
+		if prefix, found := Overlap(ranges, theirs); found {
+			return fmt.Sprintf("%s's range %s overlaps one of %s", m.Name, prefix, other.Name)
+		}
+	}
+	return ""
+}
+
+// intrusion says which of ranges another member has been granted, or nothing.
+func (m Member) intrusion(ranges []netip.Prefix, others []Member) string {
+	for _, other := range others {
+		if prefix, found := Overlap(ranges, slices.Concat(other.Blocks, other.Subnets)); found {
+			return fmt.Sprintf("%s's range %s overlaps one of %s", m.Name, prefix, other.Name)
+		}
+	}
+	return ""
+}
+
+// block returns the member's block of one family, which is invalid if it needs none.
+func (m Member) block(is4 bool, others []Member, policy Policy) (netip.Prefix, error) {
+	ranges, held, wanted := OfFamily(m.Ranges, is4), OfFamily(m.Blocks, is4), OfFamily(policy.Wanted, is4)
+	length, needed := math.MaxInt, false
+	switch {
+	case policy.FixedSize > 0 && is4:
+		length, needed = max(0, 32-bits.Len64(uint64(policy.FixedSize-1))), true
+	case policy.FixedSize == 0 && len(ranges) > 0:
+		length, needed = blockBits(ranges), len(held) > 0 || m.clash(ranges, others, true) != "" || m.intrusion(ranges, others) != ""
+	}
+	switch {
+	case len(held) > 0 && (held[0].Bits() <= length || policy.FixedSize > 0):
+		return held[0], nil
+	case len(wanted) > 0:
+		if cause := m.intrusion(wanted[:1], others); cause != "" || !wanted[0].Addr().IsGlobalUnicast() {
+			return netip.Prefix{}, refuse("InvalidGlobalCIDR", "%s: ask for another globalCIDR, or for none", cmp.Or(cause, wanted[0].String()+" is unspecified, loopback or link-local"))
+		}
+		return wanted[0], nil
+	case !needed:
+		return netip.Prefix{}, nil
+	}
+	pools, taken := OfFamily(policy.Pools, is4), slices.Clone(ranges)
+	if len(pools) == 0 {
+		pools = OfFamily([]netip.Prefix{DefaultRange4, DefaultRange6}, is4)
+	}
+	for _, other := range others {
+		taken = slices.Concat(taken, other.Blocks, other.Subnets)
+	}
+	for _, free := range Subtract(pools, taken).Prefixes() {
+		if free.Bits() <= length {
+			return netip.PrefixFrom(free.Addr(), length), nil
+		}
+	}
+	return netip.Prefix{}, refuse("GlobalRangeFull", "the global range %s has no free /%d for %s: add a range to it", Join(pools), length, m.Name)
+}

@@ -1,0 +1,81 @@
+// Package hostnet sets a node's routes and firewall up for the tunnel, through netlink alone.
+// All of it outlives the process, so that nothing leaves in plain text while a gateway restarts.
+package hostnet
+
+import (
+	"net/netip"
+
+	"skerry.dev/skerry/internal/globalnet"
+	"skerry.dev/skerry/internal/wire"
+)
+
+// The ports that a gateway opens on its node. Only the cluster's own nodes and pods reach them.
+const (
+	// OverlayPort carries traffic between a node and the active gateway.
+	OverlayPort = 4800
+	DNSPort     = 9553
+	MetricsPort = 9582
+	HealthPort  = 9583
+)
+
+// Node is one of the cluster's nodes.
+type Node struct {
+	Name string
+	// Addresses has the internal ones first. The first carries the overlay.
+	Addresses []netip.Addr
+	PodRanges []netip.Prefix
+}
+
+// Plan is all that one node needs to know.
+type Plan struct {
+	Self  Node
+	Nodes []Node
+	// Active names the node that has the tunnel, if any has.
+	Active string
+	Pods   []netip.Prefix
+	// Remote is what lies beyond the tunnel.
+	Remote []netip.Prefix
+	// Exported are the addresses of the Services that other clusters may reach.
+	Exported []netip.Addr
+	// Probes are the active gateway's addresses in the tunnel.
+	Probes []wire.Probes
+	// Relay lets traffic out into the tunnel again.
+	Relay bool
+	// MTU is the tunnel's, and that of the node's own network is 80 more.
+	MTU int
+}
+
+func (p *Plan) isActive() bool { return p.Active == p.Self.Name }
+
+func hosts(addresses ...netip.Addr) (prefixes []netip.Prefix) {
+	for _, address := range addresses {
+		prefixes = append(prefixes, globalnet.Host(address))
+	}
+	return prefixes
+}
+
+func (p *Plan) nodeAddresses() (prefixes []netip.Prefix) {
+	for _, node := range p.Nodes {
+		prefixes = append(prefixes, hosts(node.Addresses...)...)
+	}
+	return prefixes
+}
+
+func (p *Plan) probeAddresses() (prefixes []netip.Prefix) {
+	for _, own := range p.Probes {
+		prefixes = append(prefixes, hosts(own.Routed, own.Direct)...)
+	}
+	return prefixes
+}
+
+// source is the address that the node's own traffic of one family has in the tunnel, or on its way there.
+func (p *Plan) source(is4 bool) netip.Addr {
+	candidates := hosts(p.Self.Addresses...)
+	if p.isActive() {
+		candidates = p.probeAddresses()
+	}
+	for _, candidate := range globalnet.OfFamily(candidates, is4) {
+		return candidate.Addr()
+	}
+	return netip.Addr{}
+}

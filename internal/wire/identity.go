@@ -1,0 +1,54 @@
+// Package wire keeps a WireGuard device connected to its peers: it probes each link, dials again,
+// and chooses between the direct path and the hub.
+package wire
+
+import (
+	"crypto/ed25519"
+	"crypto/hmac"
+	"crypto/sha256"
+	"crypto/sha512"
+	"encoding/base64"
+	"errors"
+	"slices"
+
+	"filippo.io/edwards25519"
+)
+
+// Key is a WireGuard public key.
+type Key [32]byte
+
+// Identity is a gateway's private key. It signs too, so that no member can publish another's key as its own.
+type Identity struct{ signer ed25519.PrivateKey }
+
+// NewIdentity derives a node's key from its cluster's secret.
+func NewIdentity(secret []byte, node string) Identity {
+	seed := hmac.New(sha256.New, secret)
+	seed.Write([]byte(node))
+	return Identity{ed25519.NewKeyFromSeed(seed.Sum(nil))}
+}
+
+// Private returns the WireGuard key, which is the signing key's scalar.
+func (i Identity) Private() []byte {
+	expanded := sha512.Sum512(i.signer.Seed())
+	return expanded[:32]
+}
+
+func statement(cluster string) []byte { return []byte("skerry gateway of " + cluster) }
+
+// Claim returns the public key, with a signature that binds it to a cluster.
+func (i Identity) Claim(cluster string) string {
+	return base64.StdEncoding.EncodeToString(slices.Concat(i.signer[ed25519.SeedSize:], ed25519.Sign(i.signer, statement(cluster))))
+}
+
+// Verify returns the WireGuard key in a cluster's claim.
+func Verify(cluster, claim string) (Key, error) {
+	raw, err := base64.StdEncoding.DecodeString(claim)
+	if err != nil || len(raw) < ed25519.PublicKeySize || !ed25519.Verify(raw[:ed25519.PublicKeySize], statement(cluster), raw[ed25519.PublicKeySize:]) {
+		return Key{}, errors.New("its key is not signed for it")
+	}
+	point, err := new(edwards25519.Point).SetBytes(raw[:ed25519.PublicKeySize])
+	if err != nil {
+		return Key{}, err
+	}
+	return Key(point.BytesMontgomery()), nil
+}

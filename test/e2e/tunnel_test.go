@@ -1,0 +1,491 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
+	"golang.zx2c4.com/wireguard/conn/bindtest"
+	"golang.zx2c4.com/wireguard/device"
+	"golang.zx2c4.com/wireguard/tun/tuntest"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	addonv1 "open-cluster-management.io/api/addon/v1alpha1"
+	mcsv1 "sigs.k8s.io/mcs-api/pkg/apis/v1alpha1"
+
+	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	subv1 "skerry.dev/skerry/api/submariner/v1"
+	operatorv1 "skerry.dev/skerry/api/submariner/v1alpha1"
+	"skerry.dev/skerry/internal/broker"
+	"skerry.dev/skerry/internal/wire"
+	. "skerry.dev/skerry/test/internal/labtest"
+)
+
+// secret is in every message through the tunnel.
+const secret = "the-diamonds-are-under-the-oak"
+
+// mesh is a pod on every node, each behind an exported Service of its name, and all behind "any" and the headless "pods".
+type mesh struct {
+	platform
+	onHub, onEdge1, onNode2, onEdge2 *Pod
+}
+
+func (m mesh) pods() []*Pod { return []*Pod{m.onHub, m.onEdge1, m.onNode2, m.onEdge2} }
+
+func export(t *testing.T, c *Cluster, name, spec string) {
+	c.ApplyYAML(`
+{apiVersion: v1, kind: Service, metadata: {name: %s, namespace: mesh}, spec: {%s ipFamilyPolicy: PreferDualStack, ports: [{name: tcp, port: 8080}, {name: udp, port: 8080, protocol: UDP}]}}`, name, spec)
+	Eventually(t, func() error {
+		return c.TryApplyYAML(`{apiVersion: multicluster.x-k8s.io/v1alpha1, kind: ServiceExport, metadata: {name: %s, namespace: mesh}}`, name)
+	})
+}
+
+func newMesh(t *testing.T, p platform) mesh {
+	for _, c := range p.all() {
+		namespace(t, c, "mesh")
+	}
+	m := mesh{
+		p, p.hub.StartEcho("mesh", "a", "hub"), p.edge1.StartEcho("mesh", "b", "edge-1"),
+		p.edge1.StartEcho("mesh", "c", "edge-1.node-2"), p.edge2.StartEcho("mesh", "d", "edge-2"),
+	}
+	for _, pod := range m.pods() {
+		export(t, pod.Cluster, pod.Name, "selector: {pod: "+pod.Name+"},")
+		export(t, pod.Cluster, "any", "selector: {app: echo},")
+		export(t, pod.Cluster, "pods", "selector: {app: echo}, clusterIP: None,")
+	}
+	return m
+}
+
+func inSet(name string) string { return name + ".mesh.svc.clusterset.local" }
+
+// find returns the one address of a name.
+func find(from *Pod, name string, is4 bool) (netip.Addr, error) {
+	addresses, err := from.Resolve(inSet(name), is4)
+	if err = errors.Join(err, Equal(len(addresses), 1)); err != nil {
+		return netip.Addr{}, fmt.Errorf("%s from %s: %w", name, from.Name, err)
+	}
+	return addresses[0], nil
+}
+
+func podName(pod *Pod) string { return pod.Name + "." + pod.Cluster.Name + ".pods" }
+
+// reach checks TCP and UDP to a pod and to its Service, and that the pod sees the address that it could answer to.
+func reach(from, to *Pod, is4 bool) error {
+	source, err := find(to, podName(from), is4)
+	for _, name := range []string{podName(to), to.Name} {
+		address, findErr := find(from, name, is4)
+		for _, network := range []string{"tcp", "udp"} {
+			if err = cmp.Or(err, findErr); err != nil {
+				return err
+			}
+			reply, askErr := from.Ask(network, address, secret)
+			if err = cmp.Or(askErr, Equal(reply, Reply{Name: to.Name, Saw: source.String()})); err != nil {
+				return fmt.Errorf("%s from %s to %s at %s: %w", network, from.Name, name, address, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (m mesh) everyDirection(t *testing.T, families ...bool) {
+	t.Helper()
+	for _, from := range m.pods() {
+		for _, to := range m.pods() {
+			for _, is4 := range families {
+				Eventually(t, func() error { return reach(from, to, is4) })
+			}
+		}
+	}
+}
+
+func linkOf(c *Cluster, to string) fleetv1.Link {
+	links := c.Overview().Links
+	if i := slices.IndexFunc(links, func(l fleetv1.Link) bool { return l.Cluster == to }); i >= 0 {
+		return links[i]
+	}
+	return fleetv1.Link{}
+}
+
+func awaitLink(t *testing.T, c *Cluster, to string, connected bool, message string) (link fleetv1.Link) {
+	t.Helper()
+	Eventually(t, func() error {
+		link = linkOf(c, to)
+		return errors.Join(Equal(link.Cluster, to), Equal(link.Connected, connected), Contains(link.Message, message))
+	})
+	return link
+}
+
+func silent(t *testing.T, from *Pod, to netip.Addr) {
+	t.Helper()
+	Eventually(t, func() error {
+		for _, network := range []string{"udp", "tcp"} {
+			if reply, err := from.Ask(network, to, secret); err == nil {
+				return fmt.Errorf("%s still answers %s over %s", reply.Name, from.Name, network)
+			}
+		}
+		return nil
+	})
+}
+
+// capture records all frames on a host's device until it is called again.
+func capture(t *testing.T, host Net, device string) (stop func() []byte) {
+	var socket *os.File
+	Must(t, host.Do(func() error {
+		const allProtocols = unix.ETH_P_ALL << 8 // In network order.
+		nic, err := net.InterfaceByName(device)
+		if err != nil {
+			return err
+		}
+		fd, err := unix.Socket(unix.AF_PACKET, unix.SOCK_RAW|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, allProtocols)
+		socket = os.NewFile(uintptr(fd), device)
+		return errors.Join(err, unix.Bind(fd, &unix.SockaddrLinklayer{Protocol: allProtocols, Ifindex: nic.Index}), unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUFFORCE, 64<<20))
+	}))
+	const last = "a-message-beside-the-tunnel"
+	frames := make(chan []byte, 1)
+	go func() {
+		var all []byte
+		buffer := make([]byte, 1<<17)
+		for size, err := socket.Read(buffer); err == nil && !bytes.Contains(buffer[:size], []byte(last)); size, err = socket.Read(buffer) {
+			all = append(all, buffer[:size]...)
+		}
+		frames <- all
+	}()
+	// It ends only when it sees plain text, which shows that it would.
+	return func() (all []byte) {
+		defer socket.Close()
+		Eventually(t, func() error {
+			_, _ = host.Ask("udp", netip.MustParseAddr("203.0.113.2"), last) // Nothing listens there.
+			select {
+			case all = <-frames:
+				return nil
+			default:
+				return errors.New("the capture has not seen plain text that was sent")
+			}
+		})
+		return all
+	}
+}
+
+func theTunnel(t *testing.T, p platform) {
+	m := newMesh(t, p)
+	var captures []func() []byte
+	for _, host := range []string{"edge-1.nat", "edge-2.nat"} {
+		captures = append(captures, capture(t, p.lab.Host(t, host), "wan"))
+	}
+	t.Log("pods and Services are reached in every direction, at their own addresses")
+	m.everyDirection(t, true, false)
+	for _, is4 := range []bool{true, false} {
+		address, err := find(m.onEdge2, podName(m.onNode2), is4)
+		Must(t, errors.Join(err, Equal(address.String(), m.onNode2.Address(is4).String())))
+	}
+	for _, step := range []struct {
+		name string
+		run  func(*testing.T)
+	}{
+		{"the status is true", m.statusIsTrue}, {"discovery", m.discovery}, {"large packets", m.largePackets}, {"the guard", m.guard},
+		{"a forward policy of drop", m.forwardDrop}, {"a direct path", m.directPath}, {"only the hub", m.onlyTheHub},
+		{"a restart", m.restart}, {"a clock set back", m.clockSetBack}, {"a new outside address", m.newAddress}, {"a lost node", m.lostNode},
+	} {
+		start := time.Now()
+		step.run(t)
+		t.Logf("%s: %s", step.name, time.Since(start).Round(time.Second))
+	}
+	for _, stop := range captures {
+		frames := stop()
+		Must(t, errors.Join(Equal(len(frames) > 1<<20, true), Equal(bytes.Contains(frames, []byte(secret)), false)))
+	}
+}
+
+func (m mesh) statusIsTrue(t *testing.T) {
+	link := awaitLink(t, m.hub, "edge-1", true, "direct")
+	latency, err := time.ParseDuration(link.Latency)
+	Must(t, errors.Join(err, Equal(latency > 0, true), Equal(link.Subnets, []string{"10.101.0.0/16", "10.201.0.0/16", "fd00:10:101::/56", "fd00:10:201::/112"})))
+	awaitLink(t, m.edge2, "edge-1", true, "through the hub")
+	hub, addOn := Named[fleetv1.CloudInstance]("hub"), Named[addonv1.ManagedClusterAddOn]("edge-1/submariner")
+	m.edge1.Await(hub, func() error { return Condition(hub.Status.Conditions, fleetv1.ConditionTunnelConnected, true) })
+	m.hub.Await(addOn, func() error {
+		return errors.Join(Condition(addOn.Status.Conditions, "SubmarinerConnectionDegraded", false, "ConnectionsEstablished"),
+			Condition(addOn.Status.Conditions, "SubmarinerAgentDegraded", false), Condition(addOn.Status.Conditions, "SubmarinerGatewayNodesLabeled", true))
+	})
+	m.hub.AwaitReady(Named[fleetv1.Submariner]("submariner"), true)
+
+	// The edge's agent and its handshakes still pass: only what is inside the tunnel is lost.
+	node := m.lab.Host(t, "edge-2")
+	node.Run(t, `nft 'table inet test { chain in { type filter hook prerouting priority -400; iifname "skerry-wg" drop; }; }'`)
+	awaitLink(t, m.hub, "edge-2", false, "no answer")
+	awaitLink(t, m.edge2, "hub", false, "open UDP to 203.0.113.10:4500")
+	m.hub.AwaitReady(Named[fleetv1.PhysicalInstance]("edge-2"), true)
+	Eventually(t, func() error {
+		addresses, err := m.onHub.Resolve(inSet("pods"), true)
+		return errors.Join(err, Equal(len(addresses), 3))
+	})
+	node.Run(t, "nft delete table inet test")
+	awaitLink(t, m.hub, "edge-2", true, "")
+}
+
+func (m mesh) discovery(t *testing.T) {
+	answers := func(want ...string) {
+		t.Helper()
+		seen := sets.New[string]()
+		Eventually(t, func() error {
+			address, err := find(m.onEdge2, "any", true)
+			reply, askErr := m.onEdge2.Ask("tcp", address, secret)
+			if !slices.Contains(want, reply.Name) {
+				seen.Clear()
+			} else {
+				seen.Insert(reply.Name)
+			}
+			return errors.Join(err, askErr, Equal(sets.List(seen), want))
+		})
+	}
+	answers("d")
+	m.edge2.Merge(Named[corev1.Pod]("mesh/d"), `{"metadata": {"labels": {"app": "ill"}}}`)
+	answers("a", "b", "c")
+	m.edge2.Merge(Named[corev1.Pod]("mesh/d"), `{"metadata": {"labels": {"app": "echo"}}}`)
+	answers("d")
+	imported, exported := Named[mcsv1.ServiceImport]("mesh/any"), Named[mcsv1.ServiceExport]("mesh/any")
+	m.edge2.Await(imported, func() error {
+		return errors.Join(Equal(len(imported.Status.Clusters), 3), Equal(len(imported.Spec.Ports), 2))
+	})
+	m.edge2.Await(exported, func() error { return Condition(exported.Status.Conditions, "Ready", true, inSet("any")) })
+}
+
+func (m mesh) largePackets(t *testing.T) {
+	for is4, segment := range map[bool]int{true: 1380, false: 1360} {
+		to := m.onEdge2.Address(is4)
+		conn, err := m.onNode2.Dial("tcp", netip.AddrPortFrom(to, EchoPort))
+		Must(t, err)
+		raw, err := conn.(*net.TCPConn).SyscallConn()
+		Must(t, errors.Join(err, raw.Control(func(fd uintptr) {
+			size, err := unix.GetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_MAXSEG)
+			Must(t, errors.Join(err, Equal(size <= segment, true)))
+		})))
+		_, err = Talk(conn, strings.Repeat(secret, 40_000), time.Minute)
+		Must(t, errors.Join(err, conn.Close()))
+		// The first are lost to path MTU discovery.
+		Eventually(t, func() error {
+			_, err := m.onNode2.Ask("udp", to, strings.Repeat(secret, 100))
+			return err
+		})
+	}
+}
+
+// guard tries what a pod of the edge itself can reach, and another cluster must not.
+func (m mesh) guard(t *testing.T) {
+	m.lab.Host(t, "edge-1.lan").Echo(t, "printer")
+	m.lab.Host(t, "edge-1").Echo(t, "node")
+	m.lab.Host(t, "edge-1.node-2").Echo(t, "node-2")
+	m.edge1.ApplyYAML(`{apiVersion: v1, kind: Service, metadata: {name: private, namespace: mesh}, spec: {selector: {pod: b}, ports: [{port: 8080}]}}`)
+	for name, address := range map[string]string{"printer": "192.168.1.2", "node": "192.168.1.10", "node-2": "192.168.1.11"} {
+		export(t, m.edge1, name, "")
+		m.edge1.ApplyYAML(`{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, metadata: {name: %s, namespace: mesh, labels: {kubernetes.io/service-name: %[1]s}},
+  addressType: IPv4, endpoints: [{addresses: [%s]}], ports: [{name: tcp, port: 8080}, {name: udp, port: 8080, protocol: UDP}]}`, name, address)
+		Eventually(t, func() error { return errorOf(find(m.onHub, name, true)) })
+	}
+	targets := []netip.Addr{netip.MustParseAddr("10.101.0.1"), netip.MustParseAddr("10.101.1.1")}
+	for _, name := range []string{"private", "printer", "node", "node-2"} {
+		service := Named[corev1.Service]("mesh/" + name)
+		Must(t, m.edge1.Read(service))
+		targets = append(targets, netip.MustParseAddr(service.Spec.ClusterIP))
+	}
+	var tries errgroup.Group
+	for _, target := range targets {
+		Eventually(t, func() error { return errorOf(m.onEdge1.Ask("tcp", target, "local")) })
+		for _, network := range []string{"tcp", "udp"} {
+			tries.Go(func() error {
+				if reply, err := m.onHub.Ask(network, target, secret); err == nil {
+					return fmt.Errorf("%s at %s answered the hub over %s", reply.Name, target, network)
+				}
+				return nil
+			})
+		}
+	}
+	api := netip.MustParseAddrPort("10.201.0.1:443")
+	Must(t, errors.Join(tries.Wait(), errorOf(m.onEdge1.Dial("tcp", api)), Equal(errorOf(m.onHub.Dial("tcp", api)) != nil, true), reach(m.onHub, m.onEdge1, true)))
+}
+
+func errorOf[T any](_ T, err error) error { return err }
+
+// forwardDrop has the rules of Docker and of flannel, which let only the cluster's own pods through.
+func (m mesh) forwardDrop(t *testing.T) {
+	node := m.lab.Host(t, "hub")
+	node.Run(t, "iptables -A FORWARD -s 10.100.0.0/16 -j ACCEPT; iptables -A FORWARD -d 10.100.0.0/16 -j ACCEPT; iptables -P FORWARD DROP")
+	Eventually(t, func() error { return reach(m.onEdge1, m.onEdge2, true) })
+	Must(t, Contains(node.Run(t, "iptables -S FORWARD"), "-P FORWARD DROP", "0x40/0x40"))
+}
+
+func (m mesh) directPath(t *testing.T) {
+	router, node := m.lab.Host(t, "edge-2.nat"), Named[corev1.Node]("edge-2")
+	router.Run(t, `nft 'table ip forwarded { chain in { type nat hook prerouting priority dstnat; iifname "wan" udp dport 4500 dnat to 192.168.2.10; }; }'
+nft insert rule inet nat forward ct status dnat accept`)
+	m.edge2.Merge(node, `{"metadata": {"annotations": {"gateway.submariner.io/public-ip": "ipv4:203.0.113.102"}}}`)
+	awaitLink(t, m.edge1, "edge-2", true, "direct")
+	awaitLink(t, m.edge2, "edge-1", true, "direct")
+	hub := m.lab.Host(t, "hub")
+	hub.Run(t, `nft 'table inet test { chain relay { type filter hook forward priority -400; iifname "skerry-wg" oifname "skerry-wg" drop; }; }'`)
+	Eventually(t, func() error { return reach(m.onNode2, m.onEdge2, true) })
+	hub.Run(t, "nft delete table inet test")
+
+	router.Run(t, "nft delete table ip forwarded; conntrack -D --dst-nat 2>&1")
+	awaitLink(t, m.edge1, "edge-2", true, "through the hub")
+	Eventually(t, func() error { return reach(m.onNode2, m.onEdge2, true) })
+	m.edge2.Merge(node, `{"metadata": {"annotations": {"gateway.submariner.io/public-ip": null}}}`)
+}
+
+func (m mesh) onlyTheHub(t *testing.T) {
+	root := Named[fleetv1.ConnectionHub]("connection-hub")
+	m.hub.Merge(root, `{"spec": {"submarinerSpec": {"hubOnly": true}}}`)
+	silent(t, m.onEdge1, m.onEdge2.Address(true))
+	Eventually(t, func() error {
+		return errors.Join(reach(m.onEdge1, m.onHub, true), reach(m.onHub, m.onEdge2, true), Equal(linkOf(m.edge1, "edge-2").Cluster, ""))
+	})
+	m.hub.Merge(root, `{"spec": {"submarinerSpec": {"hubOnly": null}}}`)
+	Eventually(t, func() error { return reach(m.onEdge1, m.onEdge2, true) })
+}
+
+// survives checks that a connection that was open before a fault goes on after it.
+func (m mesh) survives(t *testing.T, from, to *Pod, fault func()) {
+	t.Helper()
+	Eventually(t, func() error { return reach(from, to, true) })
+	conn, err := from.Dial("tcp", netip.AddrPortFrom(to.Address(true), EchoPort))
+	Must(t, err)
+	defer conn.Close()
+	Must(t, errorOf(Talk(conn, secret, time.Minute)))
+	fault()
+	Must(t, errorOf(Talk(conn, secret, 2*time.Minute)))
+}
+
+func (m mesh) restart(t *testing.T) {
+	m.survives(t, m.onNode2, m.onEdge2, func() { Must(t, unix.Kill(m.hub.GatewayProcess("hub"), unix.SIGKILL)) })
+}
+
+func (m mesh) newAddress(t *testing.T) {
+	m.survives(t, m.onHub, m.onEdge2, func() { m.lab.MoveEdge(t, "edge-2", 152) })
+	m.survives(t, m.onHub, m.onEdge2, func() { m.lab.MoveEdge(t, "edge-2", 102) })
+}
+
+// clockSetBack shows the hub a handshake from the edge's future, and then restarts the edge's gateway in the present.
+func (m mesh) clockSetBack(t *testing.T) {
+	own, endpoint := Named[corev1.Secret]("submariner-operator/skerry-gateway-key"), Named[subv1.Endpoint]("submariner-operator/"+broker.EndpointName("hub"))
+	Must(t, errors.Join(m.edge2.Read(own), m.edge2.Read(endpoint)))
+	hubKey, err := wire.Verify("hub", endpoint.Spec.BackendConfig["skerry-key"])
+	Must(t, err)
+	var handshake bytes.Buffer
+	synctest.Test(t, func(t *testing.T) {
+		time.Sleep(100 * 365 * 24 * time.Hour)
+		edge := device.NewDevice(tuntest.NewChannelTUN().TUN(), bindtest.NewChannelBinds()[0], device.NewLogger(device.LogLevelSilent, ""))
+		defer edge.Close()
+		Must(t, edge.IpcSet(fmt.Sprintf("private_key=%x\npublic_key=%x\n", wire.NewIdentity(own.Data["key"], "edge-2").Private(), hubKey[:])))
+		message, err := edge.CreateMessageInitiation(edge.LookupPeer(device.NoisePublicKey(hubKey)))
+		Must(t, errors.Join(err, binary.Write(&handshake, binary.LittleEndian, message)))
+		var macs device.CookieGenerator
+		macs.Init(device.NoisePublicKey(hubKey))
+		macs.AddMacs(handshake.Bytes())
+	})
+	conn, err := m.lab.Host(t, "edge-2").Dial("udp", netip.MustParseAddrPort("203.0.113.10:4500"))
+	Must(t, err)
+	defer conn.Close()
+	Eventually(t, func() error {
+		_, writeErr := conn.Write(handshake.Bytes())
+		size, err := 0, conn.SetReadDeadline(time.Now().Add(time.Second))
+		if err == nil {
+			size, err = conn.Read(make([]byte, 200))
+		}
+		return errors.Join(writeErr, err, Equal(size, device.MessageResponseSize))
+	})
+	m.survives(t, m.onEdge2, m.onHub, func() { Must(t, unix.Kill(m.edge2.GatewayProcess("edge-2"), unix.SIGKILL)) })
+}
+
+func (m mesh) lostNode(t *testing.T) {
+	m.edge1.PreferGateway("edge-1.node-2")
+	Eventually(t, func() error { return errors.Join(reach(m.onEdge1, m.onEdge2, true), reach(m.onHub, m.onEdge1, false)) })
+	router := m.lab.Host(t, "edge-1.nat")
+	router.Run(t, "ip link set site1port1 nomaster")
+	Eventually(t, func() error { return errorOf(m.onEdge2.Ask("tcp", m.onEdge1.Address(true), secret)) })
+	m.edge1.ActiveGateway("edge-1")
+	router.Run(t, "ip link set site1port1 master br0")
+	m.everyDirection(t, true, false)
+}
+
+// networkState is what a gateway could leave behind on the nodes.
+func networkState(t *testing.T, p platform) map[string]string {
+	state := map[string]string{}
+	for _, node := range []string{"hub", "edge-1", "edge-1.node-2", "edge-2"} {
+		state[node] = p.lab.Host(t, node).Run(t, "ip rule; ip -6 rule; (ip route show table all; ip link; nft list tables; iptables -S) | grep -E 'skerry|table 450' || true")
+	}
+	for _, c := range p.all() {
+		config := Named[corev1.ConfigMap]("kube-system/coredns")
+		Must(t, c.Read(config))
+		state[c.Name] += config.Data["Corefile"]
+	}
+	return state
+}
+
+// likeK3s has CoreDNS import the ConfigMap coredns-custom.
+func likeK3s(c *Cluster) {
+	config := Named[corev1.ConfigMap]("kube-system/coredns")
+	c.Await(config)
+	c.Merge(config, `{"data": {"Corefile": %q}}`, config.Data["Corefile"]+"import /etc/coredns/custom/*.server\n")
+	c.ApplyYAML(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: coredns, namespace: kube-system}, spec: {template: {spec: {
+  volumes: [{name: custom, configMap: {name: coredns-custom, optional: true}}], containers: [{name: coredns, volumeMounts: [{name: custom, mountPath: /etc/coredns/custom}]}]}}}}`)
+}
+
+func theTunnelWithEqualRanges(t *testing.T, p platform, upstream bool) {
+	m := newMesh(t, p)
+	stop := capture(t, p.lab.Host(t, "edge-1.nat"), "wan")
+	m.everyDirection(t, true)
+	Eventually(t, func() error {
+		address, err := find(m.onNode2, podName(m.onEdge2), true)
+		return errors.Join(err, errorOf(m.onNode2.Ask("udp", address, strings.Repeat(secret, 100))), Equal(address.As4()[0], 242))
+	})
+	Must(t, Equal(bytes.Contains(stop(), []byte(secret)), false))
+	custom, main := Named[corev1.ConfigMap]("kube-system/coredns-custom"), Named[corev1.ConfigMap]("kube-system/coredns")
+	Must(t, errors.Join(p.edge2.Read(custom), p.edge2.Read(main), Equal(strings.Contains(main.Data["Corefile"], "clusterset"), false)))
+
+	t.Run("upstream's schemas drop no field", func(t *testing.T) {
+		if !upstream {
+			t.Skip("SKERRY_UPSTREAM_SCHEMAS is not set")
+		}
+		p.hub.AwaitReady(Named[fleetv1.Submariner]("submariner"), true)
+		for _, c := range p.all() {
+			resource := Named[operatorv1.Submariner]("submariner-operator/submariner")
+			c.Await(resource, func() error { return Contains(fmt.Sprint(resource.Status.Gateways), "connected") })
+			// The API server warns of each field that it drops, and the client logs that.
+			for _, pod := range append(c.Pods("submariner-operator", nil), c.Pods("skerry-system", nil)...) {
+				if logs := c.Logs(&pod); strings.Contains(logs, "unknown field") || strings.Contains(logs, "is invalid") {
+					t.Errorf("%s on %s:\n%s", pod.Name, c.Name, logs)
+				}
+			}
+		}
+	})
+
+	t.Log("the tunnel outlasts the hub's API server, also across a restart of an edge's gateway")
+	hub, target := p.lab.Host(t, "hub"), netip.Addr{}
+	Eventually(t, func() (err error) { target, err = find(m.onEdge2, "c", true); return err })
+	hub.Run(t, `nft 'table inet test { chain in { type filter hook input priority -400; iifname "eth0" meta l4proto tcp drop; }; }'`)
+	Must(t, unix.Kill(p.edge2.GatewayProcess("edge-2"), unix.SIGKILL))
+	Eventually(t, func() error { return reach(m.onEdge2, m.onNode2, true) })
+	hub.Run(t, "nft delete table inet test")
+
+	t.Log("removing a member cuts its tunnel, although its gateway runs on")
+	p.hub.Remove(Named[fleetv1.PhysicalInstance]("edge-2"))
+	silent(t, m.onEdge2, target)
+	Eventually(t, func() error {
+		return errors.Join(Equal(linkOf(p.edge1, "edge-2").Cluster, ""), reach(m.onHub, m.onNode2, true))
+	})
+	p.edge2.GatewayProcess("edge-2")
+}

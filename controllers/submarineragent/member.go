@@ -11,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/util/validation"
 	addonv1 "open-cluster-management.io/api/addon/v1alpha1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	clusterv1beta2 "open-cluster-management.io/api/cluster/v1beta2"
@@ -152,8 +151,6 @@ func (m *member) namespace() string {
 
 func (m *member) check() status.Verdict {
 	switch engine := m.engine(); {
-	case len(validation.IsDNS1123Label(m.name)) > 0:
-		return status.False("InvalidClusterName", "%q becomes a part of DNS names: register the cluster under a name of at most 63 lower-case letters, digits and hyphens", m.name)
 	case !slices.Contains([]fleetv1.Engine{fleetv1.EngineBuiltIn, fleetv1.EngineHelm, fleetv1.EngineOLM}, engine):
 		return status.False("InvalidEngine", "the annotation %s is %.40q: use BuiltIn, Helm or OLM", fleetv1.EngineAnnotation, engine)
 	case engine != fleetv1.EngineBuiltIn && m.addOn.Annotations[fleetv1.HubOnlyAnnotation] == "true":

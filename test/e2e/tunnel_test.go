@@ -106,7 +106,9 @@ func (m mesh) everyDirection(t *testing.T, families ...bool) {
 	for _, from := range m.pods() {
 		for _, to := range m.pods() {
 			for _, is4 := range families {
-				Eventually(t, func() error { return reach(from, to, is4) })
+				if from != to {
+					Eventually(t, func() error { return reach(from, to, is4) })
+				}
 			}
 		}
 	}

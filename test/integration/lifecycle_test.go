@@ -86,7 +86,10 @@ func TestFromInstallToUninstall(t *testing.T) {
 	federateNamespace(other, "probe", onEdges)
 	other.AwaitFederated(Federated("Namespace", "probe/probe"), true, on{"moved": ""})
 	var inventories workv1.AppliedManifestWorkList
-	Must(t, errors.Join(edge.List(t.Context(), &inventories), Equal(len(inventories.Items), 3)))
+	// Each hub has delivered the tunnel's two works too.
+	Eventually(t, func() error {
+		return errors.Join(edge.List(t.Context(), &inventories), Equal(len(inventories.Items), 7))
+	})
 	for _, inventory := range inventories.Items {
 		if inventory.Status.EvictionStartTime != nil {
 			t.Fatalf("%s is to be evicted", inventory.Name)

@@ -165,14 +165,14 @@ func TestPackDiff(t *testing.T) {
 	Must(t, c.Gone(mapNamed(ns, "c")))
 }
 
-func TestPackFromARepository(t *testing.T) {
-	c, ns := packSite(t)
+// chartRepository serves one chart as "test", and returns its URL.
+func chartRepository(t *testing.T, chart Files, password string) string {
 	var archive bytes.Buffer
 	zipped := gzip.NewWriter(&archive)
 	packed := tar.NewWriter(zipped)
-	Must(t, errors.Join(packed.AddFS(os.DirFS(mapsChart().Write(t))), packed.Close(), zipped.Close()))
+	Must(t, errors.Join(packed.AddFS(os.DirFS(chart.Write(t))), packed.Close(), zipped.Close()))
 	repository := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if _, password, _ := r.BasicAuth(); password != "open-sesame" {
+		if _, given, _ := r.BasicAuth(); given != password {
 			w.WriteHeader(http.StatusUnauthorized)
 		} else if r.URL.Path == "/index.yaml" {
 			fmt.Fprintln(w, "entries: {test: [{version: 1.0.0, urls: [test.tgz]}]}")
@@ -180,7 +180,13 @@ func TestPackFromARepository(t *testing.T) {
 			_, _ = w.Write(archive.Bytes())
 		}
 	}))
-	defer repository.Close()
+	t.Cleanup(repository.Close)
+	return repository.URL
+}
+
+func TestPackFromARepository(t *testing.T) {
+	c, ns := packSite(t)
+	repository := chartRepository(t, mapsChart(), "open-sesame")
 	c.ApplyYAML(`
 {apiVersion: v1, kind: Secret, metadata: {name: login, namespace: %[1]s}, stringData: {username: u, password: open-sesame}}
 ---
@@ -190,7 +196,7 @@ metadata: {name: fetched}
 spec:
   kind: {group: test.example.com, name: Fetched}
   source: {helm: {repository: %[2]q, chart: test}}
-  grant: {namespaces: [%[1]s], rules: [{apiGroups: [""], resources: [configmaps], verbs: [get, create, patch, delete]}]}`, ns, repository.URL)
+  grant: {namespaces: [%[1]s], rules: [{apiGroups: [""], resources: [configmaps], verbs: [get, create, patch, delete]}]}`, ns, repository)
 	pack := Named[packsv1.ResourcePack]("fetched")
 	c.AwaitReady(pack, false, "SourceFailed", "401")
 	c.Merge(pack, `{"spec": {"source": {"secretRef": {"namespace": %q, "name": "login"}}}}`, ns)

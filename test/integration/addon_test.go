@@ -1,0 +1,448 @@
+package integration
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	eventsv1 "k8s.io/api/events/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
+	addonv1 "open-cluster-management.io/api/addon/v1alpha1"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
+	workv1 "open-cluster-management.io/api/work/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrlconfig "sigs.k8s.io/controller-runtime/pkg/config"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	mcsv1 "sigs.k8s.io/mcs-api/pkg/apis/v1alpha1"
+
+	subv1 "skerry.dev/skerry/api/submariner/v1"
+	operatorv1 "skerry.dev/skerry/api/submariner/v1alpha1"
+	configv1 "skerry.dev/skerry/api/submarineraddon/v1alpha1"
+	"skerry.dev/skerry/controllers/submarineragent"
+	"skerry.dev/skerry/internal/apply"
+	"skerry.dev/skerry/internal/broker"
+	. "skerry.dev/skerry/test/internal/labtest"
+)
+
+// plainHub is an OCM hub with no ConnectionHub and no agents: the test plays the members.
+type plainHub struct {
+	*Cluster
+	t     *testing.T
+	clock *skippingClock
+	stop  func()
+	// warnings are the API server's to the controller.
+	warnings *warnings
+}
+
+type warnings struct{ sync.Map }
+
+func (w *warnings) HandleWarningHeader(_ int, _, text string) { w.Store(text, true) }
+
+// start runs the controller in a manager of the test's, under the shipped role.
+func (h *plainHub) start(server string) {
+	config := signIn(h.t, h.Cluster, "skerry-system/skerry-hub")
+	config.WarningHandler = h.warnings
+	mgr, err := ctrl.NewManager(config, ctrl.Options{
+		Scheme: runtime.NewScheme(), Metrics: metricsserver.Options{BindAddress: "0"}, Controller: ctrlconfig.Controller{SkipNameValidation: ptr.To(true)},
+	})
+	Must(h.t, err)
+	_, err = submarineragent.NewSubmarinerAgentController(mgr, submarineragent.Options{BrokerAPIServer: server, Clock: h.clock})
+	Must(h.t, err)
+	ctx, cancel := context.WithCancel(h.t.Context())
+	var running errgroup.Group
+	running.Go(func() error { return mgr.Start(ctx) })
+	h.stop = func() {
+		cancel()
+		Must(h.t, running.Wait())
+	}
+	h.t.Cleanup(h.stop)
+}
+
+func (h *plainHub) set(name, brokerSpec string) {
+	h.ApplyYAML(`{apiVersion: cluster.open-cluster-management.io/v1beta2, kind: ManagedClusterSet, metadata: {name: %s}}`, name)
+	if brokerSpec != "" {
+		makeNamespace(h.Cluster, name+"-broker")
+		h.ApplyYAML(`{apiVersion: submariner.io/v1alpha1, kind: Broker, metadata: {name: submariner-broker, namespace: %s-broker}, spec: %s}`, name, brokerSpec)
+	}
+}
+
+func (h *plainHub) member(name, set, annotations string) *addonv1.ManagedClusterAddOn {
+	makeNamespace(h.Cluster, name)
+	h.ApplyYAML(`
+{apiVersion: cluster.open-cluster-management.io/v1, kind: ManagedCluster, metadata: {name: %s, labels: {cluster.open-cluster-management.io/clusterset: %s}}, spec: {hubAcceptsClient: true}}
+---
+{apiVersion: addon.open-cluster-management.io/v1alpha1, kind: ManagedClusterAddOn, metadata: {name: submariner, namespace: %[1]s, annotations: {%[3]s}}, spec: {installNamespace: engine}}`, name, set, annotations)
+	return Named[addonv1.ManagedClusterAddOn](name + "/submariner")
+}
+
+const builtIn = "submariner.skerry.dev/engine: BuiltIn"
+
+func (h *plainHub) awaitApplied(addOn *addonv1.ManagedClusterAddOn, want bool, parts ...string) {
+	h.t.Helper()
+	h.Await(addOn, func() error {
+		return Condition(addOn.Status.Conditions, submarineragent.BrokerCfgApplied, want, parts...)
+	})
+}
+
+func worksOf(cluster string) (operator, resource *workv1.ManifestWork) {
+	return Named[workv1.ManifestWork](cluster + "/submariner-operator"), Named[workv1.ManifestWork](cluster + "/submariner-resource")
+}
+
+// delivery is a member's resource work, decoded.
+type delivery struct {
+	operatorv1.Submariner
+	credentials, key corev1.Secret
+}
+
+func (h *plainHub) delivered(cluster string, check func(d *delivery) error) (d *delivery) {
+	h.t.Helper()
+	_, work := worksOf(cluster)
+	h.Await(work, func() (err error) {
+		d = &delivery{}
+		for i, into := range []client.Object{&d.Submariner, &d.credentials, &d.key} {
+			err = errors.Join(err, json.Unmarshal(work.Spec.Workload.Manifests[i].Raw, into))
+		}
+		if check == nil {
+			return err
+		}
+		return errors.Join(err, check(d))
+	})
+	return d
+}
+
+func (h *plainHub) globalCIDR(cluster, want string) {
+	h.t.Helper()
+	h.delivered(cluster, func(d *delivery) error { return Equal(d.Spec.GlobalCIDR, want) })
+}
+
+// as is the hub as a member reaches it, with the credentials in its work.
+func (h *plainHub) as(cluster string) client.Client {
+	secret := h.delivered(cluster, nil).credentials
+	return clientAs(h.t, h.Cluster, &rest.Config{Host: h.Config.Host, BearerToken: string(secret.Data["token"]), TLSClientConfig: rest.TLSClientConfig{CAData: secret.Data["ca.crt"]}})
+}
+
+func (h *plainHub) report(set, cluster, pods, services string) {
+	record := Named[subv1.Cluster](set + "-broker/" + cluster)
+	record.Spec = subv1.ClusterSpec{ClusterID: cluster, ColorCodes: []string{}, GlobalCIDR: []string{}, ClusterCIDR: []string{pods}, ServiceCIDR: []string{services}}
+	Eventually(h.t, func() error { return h.as(cluster).Create(h.t.Context(), record) })
+}
+
+func endpointOf(set, cluster string, subnets ...string) *subv1.Endpoint {
+	endpoint := Named[subv1.Endpoint](set + "-broker/" + broker.EndpointName(cluster))
+	endpoint.Spec = subv1.EndpointSpec{ClusterID: cluster, Subnets: subnets}
+	return endpoint
+}
+
+func (h *plainHub) announce(set, cluster string, subnets ...string) *subv1.Endpoint {
+	h.t.Helper()
+	endpoint := endpointOf(set, cluster, subnets...)
+	Eventually(h.t, func() error { return h.as(cluster).Create(h.t.Context(), endpoint) })
+	return endpoint
+}
+
+// hold does what an agent does to a work, so that it stays until release.
+func (h *plainHub) hold(works ...*workv1.ManifestWork) {
+	for _, work := range works {
+		h.Await(work)
+		h.Merge(work, `{"metadata": {"finalizers": [%q]}}`, workv1.ManifestWorkFinalizer)
+	}
+}
+
+func (h *plainHub) release(work *workv1.ManifestWork) {
+	h.t.Helper()
+	h.Await(work, func() error { return Equal(work.DeletionTimestamp != nil, true) })
+	h.Merge(work, `{"metadata": {"finalizers": null}}`)
+}
+
+func TestTheAddOnOnAPlainHub(t *testing.T) {
+	t.Parallel()
+	h := &plainHub{Cluster: Start(t, "--bare", "--edges", "").Cluster(t, "hub"), t: t, clock: &skippingClock{}, warnings: &warnings{}}
+	upstream := h.UpstreamSchemas()
+	objects, err := apply.Decode(strings.NewReader(h.Skerry("install", "--dry-run")))
+	Must(t, err)
+	for _, obj := range objects {
+		if obj.GetKind() != "Deployment" && !strings.HasSuffix(obj.GetName(), "skerry.dev") && obj.GetKind() != "ConnectionHub" {
+			Must(t, client.IgnoreAlreadyExists(h.Create(t.Context(), obj)))
+		}
+	}
+	Eventually(t, func() error {
+		return errors.Join(h.List(t.Context(), &configv1.SubmarinerConfigList{}), h.List(t.Context(), &workv1.ManifestWorkList{}), h.List(t.Context(), &addonv1.ManagedClusterAddOnList{}))
+	})
+	h.start("https://hub.example.com:6443")
+	for _, story := range []func(){h.defaultsAndSettings, h.membersAreConfined, h.globalnet, h.overlapRefused, h.move, h.credentialsRotate, h.offlineRemoval} {
+		story()
+	}
+	t.Run("upstream's schemas drop no field", func(t *testing.T) {
+		if !upstream {
+			t.Skip("SKERRY_UPSTREAM_SCHEMAS is not set")
+		}
+		for warning := range h.warnings.Range {
+			Must(t, Equal(strings.Contains(fmt.Sprint(warning), "unknown field"), false))
+		}
+	})
+}
+
+func (h *plainHub) defaultsAndSettings() {
+	t := h.t
+	t.Log("the broker's namespace is made, and the user adds the Broker")
+	h.set("west", "")
+	addOn := h.member("one", "west", "")
+	h.awaitApplied(addOn, false, "BrokerConfigMissing", "west-broker")
+	h.Await(Named[rbacv1.Role]("west-broker/submariner-k8s-broker-cluster"))
+	h.set("west", "{}")
+	h.awaitApplied(addOn, true, "BrokerConfigApplied")
+	for _, obj := range []client.Object{Named[operatorv1.Broker]("west-broker/submariner-broker"), Named[corev1.ConfigMap]("west-broker/submariner-globalnet-info")} {
+		Must(t, errors.Join(h.Read(obj), Equal(obj.GetLabels()[submarineragent.BackupLabelKey], submarineragent.BackupLabelValue)))
+	}
+	operator, resource := worksOf("one")
+	holds := func(parts ...string) {
+		t.Helper()
+		h.Await(operator, func() error {
+			text, err := json.Marshal(operator.Spec.Workload)
+			return errors.Join(err, Contains(string(text), parts...))
+		})
+	}
+	holds(`"kind":"Subscription"`, `"channel":"stable-0.18"`, `"targetNamespaces":["engine"]`)
+	d := h.delivered("one", nil)
+	Must(t, errors.Join(Equal(d.Spec.BrokerK8sAPIServer, "hub.example.com:6443"), Equal(d.Spec.NATEnabled, true), Equal(len(d.key.Data["psk"]), 64)))
+
+	t.Log("settings and placement reach both works")
+	h.ApplyYAML(`
+{apiVersion: submarineraddon.open-cluster-management.io/v1alpha1, kind: SubmarinerConfig, metadata: {name: submariner, namespace: one}, spec: {cableDriver: vxlan, IPSecNATTPort: 4501,
+  NATTEnable: false, airGappedDeployment: true, loadBalancerEnable: true, insecureBrokerConnection: true, forceUDPEncaps: true, Debug: true,
+  imagePullSpecs: {nettestImagePullSpec: example.com/nettest}, subscriptionConfig: {channel: alpha}}}
+---
+{apiVersion: addon.open-cluster-management.io/v1alpha1, kind: ClusterManagementAddOn, metadata: {name: submariner},
+  spec: {supportedConfigs: [{group: addon.open-cluster-management.io, resource: addondeploymentconfigs, defaultConfig: {namespace: one, name: usual}}]}}`)
+	h.awaitApplied(addOn, false, "AddOnDeploymentConfig one/usual does not exist")
+	const deployment = `{apiVersion: addon.open-cluster-management.io/v1alpha1, kind: AddOnDeploymentConfig, metadata: {name: %s, namespace: one}, spec: {%s}}`
+	h.ApplyYAML(deployment, "usual", "")
+	h.awaitApplied(addOn, true)
+	h.ApplyYAML(deployment, "first", "nodePlacement: {nodeSelector: {a: first, b: first}, tolerations: [{key: first, operator: Exists}]}")
+	h.ApplyYAML(deployment, "second", "nodePlacement: {nodeSelector: {a: second}, tolerations: [{key: second, operator: Exists}]}")
+	const config = `{"group": "addon.open-cluster-management.io", "resource": "addondeploymentconfigs", "namespace": "one", "name": %q}`
+	h.Merge(addOn, `{"spec": {"configs": [`+config+`,`+config+`]}}`, "first", "second")
+	Must(t, h.Status().Patch(t.Context(), Named[clusterv1.ManagedCluster]("one"), client.RawPatch(types.MergePatchType, []byte(
+		`{"status": {"clusterClaims": [{"name": "product.open-cluster-management.io", "value": "ROSA"}, {"name": "infrastructure.openshift.io", "value": "{\"infraName\": \"abc\"}"}]}}`))))
+	holds(`"channel":"alpha"`, "securitycontextconstraints", `"nodeSelector":{"a":"second","b":"first"}`)
+	d = h.delivered("one", func(d *delivery) error { return Equal(len(d.Spec.Tolerations), 2) })
+	Must(t, errors.Join(Equal([]any{d.Spec.CableDriver, d.Spec.CeIPSecNATTPort, d.Spec.NATEnabled, d.Spec.AirGappedDeployment}, []any{"vxlan", int32(4501), false, true}),
+		Equal(d.Spec.ImageOverrides, map[string]string{"submariner-nettest": "example.com/nettest"})))
+	settings := Named[configv1.SubmarinerConfig]("one/submariner")
+	h.Await(settings, func() error {
+		return errors.Join(Condition(settings.Status.Conditions, "SubmarinerConfigApplied", true), Equal(settings.Status.ManagedClusterInfo.InfraID, "abc"))
+	})
+	d.Namespace = "one"
+	Must(t, h.Create(t.Context(), &d.Submariner, client.FieldValidation("Strict")))
+
+	t.Log("secrets are only in Secrets, and a pass over a settled member writes nothing")
+	var events eventsv1.EventList
+	Must(t, errors.Join(h.List(t.Context(), &events), h.Read(addOn), h.Read(operator), h.Read(resource)))
+	visible := fmt.Sprint(events, addOn, d.Submariner, resource.ObjectMeta)
+	Must(t, Equal(strings.Contains(visible, string(d.key.Data["psk"])) || strings.Contains(visible, string(d.credentials.Data["token"])), false))
+	versions, binding := []string{operator.ResourceVersion, resource.ResourceVersion}, Named[rbacv1.RoleBinding]("west-broker/submariner-k8s-broker-cluster-one")
+	for range 2 {
+		h.Remove(binding)
+		wake(h.Cluster, addOn)
+		h.Await(binding)
+	}
+	Must(t, errors.Join(h.Read(operator), h.Read(resource), Equal([]string{operator.ResourceVersion, resource.ResourceVersion}, versions)))
+	h.awaitApplied(h.member("bad", "west", "submariner.skerry.dev/engine: Steam"), false, "use BuiltIn, Helm or OLM")
+	h.Remove(Named[addonv1.ManagedClusterAddOn]("bad/submariner"))
+
+	t.Log("removal: the resource, then the operator that OLM installed, and after the last member the Broker")
+	h.hold(operator, resource)
+	report := func() {
+		Must(t, h.Read(operator))
+		operator.Status.Conditions = []metav1.Condition{{Type: workv1.WorkApplied, Status: "True", Reason: "Applied", ObservedGeneration: operator.Generation, LastTransitionTime: metav1.Now()}}
+		operator.Status.ResourceStatus.Manifests = []workv1.ManifestCondition{{Conditions: []metav1.Condition{}, StatusFeedbacks: workv1.StatusFeedbackResult{
+			Values: []workv1.FeedbackValue{{Name: "installedCSV", Value: workv1.FieldValue{Type: workv1.String, String: ptr.To("submariner.v1")}}},
+		}}}
+		Must(t, h.Status().Update(t.Context(), operator))
+	}
+	report()
+	h.Await(addOn, func() error {
+		return Condition(addOn.Status.Conditions, "SubmarinerAgentDegraded", true, "NoGatewayDaemonSet")
+	})
+	operatorKept := h.Pin(operator)
+	h.Remove(addOn)
+	h.awaitApplied(addOn, false, "Leaving")
+	operatorKept()
+	h.release(resource)
+	holds(`"kind":"ClusterServiceVersion"`, "submariner.v1")
+	operatorKept()
+	report()
+	h.release(operator)
+	h.AwaitGone(addOn, Named[corev1.ServiceAccount]("west-broker/one"), Named[operatorv1.Broker]("west-broker/submariner-broker"), Named[corev1.ConfigMap]("west-broker/submariner-globalnet-info"))
+}
+
+func (h *plainHub) membersAreConfined() {
+	t, ctx := h.t, h.t.Context()
+	t.Log("a member changes only its own records, and reads no secret")
+	h.set("safe", "{}")
+	h.awaitApplied(h.member("good", "safe", builtIn), true)
+	h.awaitApplied(h.member("evil", "safe", ""), true)
+	h.report("safe", "good", "10.1.0.0/16", "10.2.0.0/16")
+	h.report("safe", "evil", "10.3.0.0/16", "10.4.0.0/16")
+	theirs, own := h.announce("safe", "good", "10.1.0.0/16"), h.announce("safe", "evil", "10.3.0.0/16")
+	slice := func(name, source string) *discoveryv1.EndpointSlice {
+		return &discoveryv1.EndpointSlice{ObjectMeta: metav1.ObjectMeta{Namespace: "safe-broker", Name: name, Labels: labels.Set{mcsv1.LabelSourceCluster: source}}, AddressType: "IPv4"}
+	}
+	evil := h.as("evil")
+	Must(t, errors.Join(h.as("good").Create(ctx, slice("web.good", "good")), evil.Create(ctx, slice("web.evil", "evil"))))
+	patch := func(obj client.Object, text string) error {
+		return evil.Patch(ctx, obj, client.RawPatch(types.MergePatchType, []byte(text)))
+	}
+	squatter := endpointOf("safe", "evil", "10.3.0.0/16")
+	squatter.Name = broker.EndpointName("later")
+	for what, err := range map[string]error{
+		"edit another's Endpoint":        patch(theirs, `{"spec": {"public_ip": "192.0.2.1"}}`),
+		"take another's Endpoint over":   patch(theirs, `{"spec": {"cluster_id": "evil", "subnets": ["10.3.0.0/16"]}}`),
+		"delete another's Endpoint":      evil.Delete(ctx, theirs),
+		"delete all Endpoints":           evil.DeleteAllOf(ctx, &subv1.Endpoint{}, client.InNamespace("safe-broker")),
+		"edit another's Cluster":         patch(Named[subv1.Cluster]("safe-broker/good"), `{"spec": {"cluster_cidr": ["10.9.0.0/16"]}}`),
+		"claim another's subnet":         patch(own, `{"spec": {"subnets": ["10.1.0.0/16"]}}`),
+		"claim the internet":             patch(own, `{"spec": {"subnets": ["0.0.0.0/0"]}}`),
+		"keep its record by a finalizer": patch(own, `{"metadata": {"finalizers": ["example.com/stay"]}}`),
+		"take a later member's name":     evil.Create(ctx, squatter),
+		"export as another":              evil.Create(ctx, slice("db.evil", "good")),
+		"delete another's export":        evil.Delete(ctx, slice("web.good", "good")),
+		"read the key":                   evil.List(ctx, &corev1.SecretList{}, client.InNamespace("safe-broker-key")),
+		"read another's work":            evil.List(ctx, &workv1.ManifestWorkList{}, client.InNamespace("good")),
+		"mint another's token":           evil.SubResource("token").Create(ctx, Named[corev1.ServiceAccount]("safe-broker/good"), &authenticationv1.TokenRequest{}),
+		"choose its own image":           evil.Create(ctx, Named[configv1.SubmarinerConfig]("evil/submariner")),
+	} {
+		if !apierrors.IsForbidden(err) && !strings.Contains(fmt.Sprint(err), "ValidatingAdmissionPolicy") {
+			t.Errorf("a member must not %s, and got %v", what, err)
+		}
+	}
+	var readable corev1.SecretList
+	Must(t, errors.Join(evil.List(ctx, &readable, client.InNamespace("safe-broker")), Equal(len(readable.Items), 0)))
+}
+
+func (h *plainHub) globalnet() {
+	t := h.t
+	t.Log("only clusters that overlap are mapped, and a full range is reported until it is extended")
+	h.set("k3s", "{globalnetEnabled: true, globalnetCIDRRange: 242.0.0.0/14}")
+	addOns := map[string]*addonv1.ManagedClusterAddOn{}
+	join := func(name, pods, services string) {
+		addOns[name] = h.member(name, "k3s", builtIn)
+		h.report("k3s", name, pods, services)
+	}
+	join("apart", "10.1.0.0/16", "10.2.0.0/16")
+	join("ka", "10.42.0.0/16", "10.43.0.0/16")
+	unmapped := h.announce("k3s", "ka", "10.42.0.0/16")
+	join("kb", "10.42.0.0/16", "10.43.0.0/16")
+	blocks := map[string]string{}
+	for _, name := range []string{"ka", "kb"} {
+		blocks[name] = h.delivered(name, func(d *delivery) error { return Contains(d.Spec.GlobalCIDR, "242.", "/15") }).Spec.GlobalCIDR
+	}
+	h.AwaitGone(unmapped)
+	h.announce("k3s", "apart", "10.1.0.0/16", "10.2.0.0/16")
+	join("kc", "10.42.0.0/16", "10.43.0.0/16")
+	h.awaitApplied(addOns["kc"], false, "GlobalRangeFull", "242.0.0.0/14")
+	h.set("k3s", `{globalnetEnabled: true, globalnetCIDRRange: "242.0.0.0/14,243.0.0.0/15"}`)
+	h.globalCIDR("kc", "243.0.0.0/15")
+
+	t.Log("a hub that is restored without the table, at another address, keeps each block and tells the members")
+	h.stop()
+	table := Named[corev1.ConfigMap]("k3s-broker/submariner-globalnet-info")
+	h.Remove(table)
+	h.start("new.example.com:443")
+	h.Await(table, func() error { return Equal(strings.Count(table.Data["clusterinfo"], "cluster_id"), 3) })
+	for name, block := range blocks {
+		h.delivered(name, func(d *delivery) error {
+			return Equal([]string{d.Spec.BrokerK8sAPIServer, d.Spec.GlobalCIDR}, []string{"new.example.com:443", block})
+		})
+	}
+
+	t.Log("a block is freed on leaving")
+	join("kd", "10.42.0.0/16", "10.43.0.0/16")
+	h.awaitApplied(addOns["kd"], false, "GlobalRangeFull")
+	h.Remove(addOns["ka"])
+	h.globalCIDR("kd", blocks["ka"])
+	h.globalCIDR("apart", "")
+}
+
+func (h *plainHub) overlapRefused() {
+	h.t.Log("without Globalnet, an overlap is refused with both names and the cure")
+	addOn := h.member("twin", "safe", builtIn)
+	h.report("safe", "twin", "10.1.0.0/17", "10.8.0.0/16")
+	h.awaitApplied(addOn, false, "CIDROverlap", "twin", "good", "turn Globalnet on")
+	Must(h.t, errors.Join(Contains(fmt.Sprint(h.as("twin").Create(h.t.Context(), endpointOf("safe", "twin", "10.1.0.0/17"))), "only the subnets"), h.Read(endpointOf("safe", "good"))))
+}
+
+func (h *plainHub) move() {
+	t := h.t
+	t.Log("a cluster finishes leaving one set before it joins another")
+	operator, resource := worksOf("apart")
+	h.hold(operator, resource)
+	old, addOn := h.as("apart"), Named[addonv1.ManagedClusterAddOn]("apart/submariner")
+	h.set("east", "{}")
+	h.member("apart", "east", builtIn)
+	h.AwaitGone(endpointOf("k3s", "apart"))
+	h.release(resource)
+	h.awaitApplied(addOn, false, "Moving")
+	Must(t, h.Gone(Named[corev1.ServiceAccount]("east-broker/apart")))
+	h.release(operator)
+	h.delivered("apart", func(d *delivery) error { return Equal(d.Spec.BrokerK8sRemoteNamespace, "east-broker") })
+	h.AwaitGone(Named[corev1.ServiceAccount]("k3s-broker/apart"), Named[subv1.Cluster]("k3s-broker/apart"))
+	Eventually(t, func() error {
+		return refused(old.List(t.Context(), &subv1.EndpointList{}, client.InNamespace("k3s-broker")))
+	})
+
+	h.Merge(Named[clusterv1.ManagedCluster]("apart"), `{"metadata": {"labels": null}}`)
+	h.awaitApplied(addOn, false, "NotInClusterSet")
+	h.AwaitGone(operator, resource, Named[corev1.ServiceAccount]("east-broker/apart"))
+}
+
+func (h *plainHub) credentialsRotate() {
+	h.t.Log("a token is replaced after half its life")
+	first := h.delivered("good", nil).credentials.Data["token"]
+	h.clock.skip(25 * time.Hour)
+	wake(h.Cluster, Named[addonv1.ManagedClusterAddOn]("good/submariner"))
+	h.delivered("good", func(d *delivery) error { return Equal(bytes.Equal(d.credentials.Data["token"], first), false) })
+	h.clock.skip(-25 * time.Hour)
+	Must(h.t, h.as("good").List(h.t.Context(), &subv1.EndpointList{}, client.InNamespace("safe-broker")))
+}
+
+func (h *plainHub) offlineRemoval() {
+	t := h.t
+	t.Log("an offline member is cut off at once, and purged after two minutes")
+	operator, resource := worksOf("good")
+	h.hold(operator, resource)
+	for name, clusters := range map[string][]mcsv1.ClusterStatus{"shared": {{Cluster: "good"}, {Cluster: "evil"}}, "alone": {{Cluster: "good"}}} {
+		imported := Named[mcsv1.ServiceImport]("safe-broker/" + name)
+		imported.Spec = mcsv1.ServiceImportSpec{Type: mcsv1.Headless, Ports: []mcsv1.ServicePort{}}
+		Must(t, h.Create(t.Context(), imported))
+		imported.Status.Clusters = clusters
+		Must(t, h.Status().Update(t.Context(), imported))
+	}
+	addOn, shared := Named[addonv1.ManagedClusterAddOn]("good/submariner"), Named[mcsv1.ServiceImport]("safe-broker/shared")
+	h.Remove(addOn)
+	h.awaitApplied(addOn, false, "Leaving")
+	Must(t, h.Gone(endpointOf("safe", "good")))
+	h.clock.skip(2 * time.Minute)
+	wake(h.Cluster, addOn)
+	h.AwaitGone(addOn, Named[subv1.Cluster]("safe-broker/good"), Named[discoveryv1.EndpointSlice]("safe-broker/web.good"), Named[mcsv1.ServiceImport]("safe-broker/alone"))
+	Must(t, errors.Join(h.Read(shared), Equal(shared.Status.Clusters, []mcsv1.ClusterStatus{{Cluster: "evil"}}), h.Read(operator), Equal(operator.DeletionTimestamp != nil, true)))
+	h.awaitApplied(Named[addonv1.ManagedClusterAddOn]("twin/submariner"), true)
+}

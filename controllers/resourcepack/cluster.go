@@ -5,12 +5,14 @@ import (
 	"encoding/json"
 	"net/http"
 	"path"
+	"strings"
 	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilcache "k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
@@ -43,7 +45,7 @@ type cluster struct {
 }
 
 func newCluster(own, impersonator *rest.Config, mapper meta.RESTMapper) (c *cluster, err error) {
-	c = &cluster{mapper: mapper, impersonator: rest.CopyConfig(impersonator)}
+	c = &cluster{mapper: recentMappings{mapper, utilcache.NewExpiring()}, impersonator: rest.CopyConfig(impersonator)}
 	// An outer impersonation would win over the account's.
 	c.impersonator.Impersonate = rest.ImpersonationConfig{}
 	if c.transport, err = rest.TransportFor(c.impersonator); err != nil {
@@ -54,6 +56,24 @@ func newCluster(own, impersonator *rest.Config, mapper meta.RESTMapper) (c *clus
 	}
 	c.discovery, err = discovery.NewDiscoveryClientForConfig(impersonator)
 	return c, err
+}
+
+// recentMappings answers the same question from memory for a moment. A mapper tries every group of the cluster each time.
+type recentMappings struct {
+	meta.RESTMapper
+	recent *utilcache.Expiring
+}
+
+func (m recentMappings) RESTMapping(kind schema.GroupKind, versions ...string) (*meta.RESTMapping, error) {
+	key := kind.WithVersion(strings.Join(versions, ","))
+	if known, found := m.recent.Get(key); found {
+		return known.(*meta.RESTMapping), nil
+	}
+	mapping, err := m.RESTMapper.RESTMapping(kind, versions...)
+	if err == nil {
+		m.recent.Set(key, mapping, time.Second)
+	}
+	return mapping, err
 }
 
 func (c *cluster) as(user string) (dynamic.Interface, error) {

@@ -36,10 +36,13 @@ const passTimeout = time.Minute
 // instanceState is what one pass over a parent leaves for the next. Losing it costs only time.
 type instanceState struct {
 	uid       types.UID
+	seen      time.Time
 	rendering *rendering
 	// written is the parent's resource version after our last write, and reported a digest of that and the status sent.
 	written, reported string
 	setbacks          int
+	// synced is set by a pass that succeeded, which may not have been reported.
+	synced bool
 	// opened is the inputs of the latest revision.
 	opened   string
 	openedAt time.Time
@@ -129,7 +132,7 @@ func (r *ResourcePackReconciler) fetch(ctx context.Context, req ctrl.Request) (*
 		return nil, nil, client.IgnoreNotFound(err)
 	}
 	if state.uid != parent.GetUID() {
-		*state = instanceState{uid: parent.GetUID()}
+		*state = instanceState{uid: parent.GetUID(), seen: r.now()}
 	}
 	return parent, state, nil
 }
@@ -153,6 +156,7 @@ func (r *ResourcePackReconciler) newPass(parent *unstructured.Unstructured, stat
 		Client: r.cluster.own, Observer: r.cluster.own, Mapper: r.cluster.mapper, Memory: &r.cluster.memory,
 		Inventory: p.record, Owner: owner, FieldManager: names.Fit("skerry/"+owner, validation.DNS1123LabelMaxLength*2), Admit: p.admit,
 		Exclusive: &apply.Exclusive{UID: parent.GetUID(), Adopt: p.annotated(packsv1.AdoptAnnotation)},
+		ExpectNew: len(p.record.Refs()) == 0 && !p.annotated(packsv1.AdoptAnnotation),
 	}
 	if r.watches != nil {
 		p.applier.Cache = r.watches

@@ -158,7 +158,7 @@ func (p *pass) openRelease(pack *render.Pack) {
 
 // installed reads the condition too, which saves an instance without hooks a write.
 func (p *pass) installed() bool {
-	return p.record.Release.Installed || p.record.Release.Revision > 0 && meta.IsStatusConditionTrue(p.conditions, packsv1.ConditionSynced)
+	return p.record.Release.Installed || p.record.Release.Revision > 0 && (p.state.synced || meta.IsStatusConditionTrue(p.conditions, packsv1.ConditionSynced))
 }
 
 // plan renders the parent and patches the result.

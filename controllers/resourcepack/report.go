@@ -29,6 +29,9 @@ import (
 // right that was just granted or a CRD that is not served yet, pass in a moment and cause no event.
 const earlyRetry = 500 * time.Millisecond
 
+// firstReport is how long a new instance's children may be starting before that is worth a write.
+const firstReport = 10 * time.Second
+
 func conditionsOf(obj *unstructured.Unstructured) []metav1.Condition {
 	var held struct {
 		Conditions []metav1.Condition `json:"conditions"`
@@ -55,7 +58,10 @@ func (p *pass) conclude(ctx context.Context, err error) (ctrl.Result, error) {
 			return ctrl.Result{RequeueAfter: earlyRetry}, nil //nolint:nilerr // The next pass tries again.
 		}
 	}
-	if err := p.report(ctx, synced, ready); err != nil {
+	p.state.synced = p.state.synced || synced.OK
+	if left := firstReport - p.now().Sub(p.state.seen); left > 0 && p.watches != nil && len(p.conditions) == 0 && synced.OK && ready.Reason == apply.ReasonProgressing {
+		p.watches.WakeAfter(p.request(), left)
+	} else if err := p.report(ctx, synced, ready); err != nil {
 		return ctrl.Result{}, err
 	}
 	if synced.OK || ready.Reason == reasonSuspended {

@@ -66,7 +66,7 @@ type Manifest struct {
 type Result struct {
 	// Ref has no resource if the cluster does not serve the kind.
 	Ref Ref
-	// Live is the object in the cluster, or nil. It may come from a cache: do not change it.
+	// Live is the object in the cluster, or nil. It may come from a cache: do not change it, or read its managedFields.
 	Live *unstructured.Unstructured
 	Err  error
 }
@@ -105,6 +105,8 @@ type Applier struct {
 	Admit func(Ref) error
 	// Observer, if set, tells whether an object that Client may not read is the owner's at all. It never writes.
 	Observer dynamic.Interface
+	// ExpectNew spares the read before each write. An object that exists after all costs one refused write.
+	ExpectNew bool
 	// DryRun has the API server work out each applied object without storing it.
 	DryRun bool
 }

@@ -102,13 +102,47 @@ func (m *Memory) settled(key Key, intent, manager string, live *unstructured.Uns
 }
 
 func fingerprint(intent, manager string, obj *unstructured.Unstructured) string {
-	var owned *metav1.FieldsV1
-	for _, entry := range obj.GetManagedFields() {
-		if entry.Manager == manager && entry.Operation == metav1.ManagedFieldsOperationApply && entry.Subresource == "" {
-			owned = entry.FieldsV1
+	var owned string
+	for _, entry := range managedFields(obj) {
+		if entry["manager"] == manager && entry["operation"] == string(metav1.ManagedFieldsOperationApply) && entry["subresource"] == nil {
+			owned = fieldsDigest(entry)
 		}
 	}
 	// The annotations show a write by another owner under the same manager name, and an autoscaler that has let go.
 	annotations := obj.GetAnnotations()
 	return names.Hash(32, intent, obj.GetUID(), owned, annotations[OwnerAnnotation], annotations[hashAnnotation], annotations[ScaledByAnnotation])
+}
+
+// managedFields does not copy, unlike GetManagedFields.
+func managedFields(obj *unstructured.Unstructured) (entries []map[string]any) {
+	field, _, _ := unstructured.NestedFieldNoCopy(obj.Object, "metadata", "managedFields")
+	list, _ := field.([]any)
+	for _, item := range list {
+		if entry, ok := item.(map[string]any); ok {
+			entries = append(entries, entry)
+		}
+	}
+	return entries
+}
+
+func fieldsDigest(entry map[string]any) string {
+	if digest, shrunk := entry["fieldsV1"].(string); shrunk {
+		return digest
+	}
+	return names.Hash(32, entry["fieldsV1"])
+}
+
+// shrink keeps of managedFields, which is most of an object in memory, only what a fingerprint needs.
+func shrink(item any) (any, error) {
+	obj, ok := item.(*unstructured.Unstructured)
+	if !ok {
+		return item, nil
+	}
+	var kept []any
+	for _, entry := range managedFields(obj) {
+		if entry["operation"] == string(metav1.ManagedFieldsOperationApply) && entry["subresource"] == nil {
+			kept = append(kept, map[string]any{"manager": entry["manager"], "operation": entry["operation"], "fieldsV1": fieldsDigest(entry)})
+		}
+	}
+	return obj, unstructured.SetNestedSlice(obj.Object, kept, "metadata", "managedFields")
 }

@@ -5,12 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
+	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"skerry.dev/skerry/internal/names"
@@ -38,6 +41,12 @@ func (a *Applier) applyOne(ctx context.Context, ref Ref, m Manifest) (*unstructu
 	if a.Cache != nil {
 		if cached := a.Cache.Get(ref); a.Memory.settled(ref.Key, intent, manager, cached) {
 			return cached, nil
+		}
+	}
+	if _, known := a.Memory.recall(ref.Key); a.ExpectNew && !known && m.Strategy == Force {
+		if applied, err := a.create(ctx, ref, desired.DeepCopy(), hash, manager); err == nil {
+			a.Memory.remember(ref.Key, a.Owner, intent, manager, applied)
+			return applied, nil
 		}
 	}
 	// The cache may lag behind our own last write, so look again before writing.
@@ -72,11 +81,7 @@ func (a *Applier) applyOne(ctx context.Context, ref Ref, m Manifest) (*unstructu
 	a.mark(desired, live, hash)
 	// Of two exclusive owners that both found nothing, the second then meets a conflict.
 	racing := a.Exclusive != nil && live == nil
-	options := metav1.ApplyOptions{FieldManager: manager, Force: m.Strategy != Cooperate && !racing}
-	if a.DryRun {
-		options.DryRun = []string{metav1.DryRunAll}
-	}
-	applied, err := a.resource(ref).Apply(ctx, ref.Name, desired, options)
+	applied, err := a.send(ctx, ref, desired, manager, m.Strategy != Cooperate && !racing)
 	if apierrors.IsInvalid(err) && m.Recreate && live != nil && !a.DryRun {
 		return live, a.makeWay(ctx, ref, desired, live, err)
 	}
@@ -88,6 +93,26 @@ func (a *Applier) applyOne(ctx context.Context, ref Ref, m Manifest) (*unstructu
 	}
 	a.Memory.remember(ref.Key, a.Owner, intent, manager, applied)
 	return applied, nil
+}
+
+// create applies only if there is no such object: none has this resource version, and a missing one is not asked for it.
+func (a *Applier) create(ctx context.Context, ref Ref, desired *unstructured.Unstructured, hash, manager string) (*unstructured.Unstructured, error) {
+	a.mark(desired, nil, hash)
+	desired.SetResourceVersion(strconv.FormatInt(math.MaxInt64, 10))
+	return a.send(ctx, ref, desired, manager, false)
+}
+
+func (a *Applier) send(ctx context.Context, ref Ref, desired *unstructured.Unstructured, manager string, force bool) (*unstructured.Unstructured, error) {
+	// An apply refuses unknown fields anyway. Validation would parse the body again, for duplicate keys that a map cannot have.
+	options := metav1.PatchOptions{FieldManager: manager, Force: &force, FieldValidation: metav1.FieldValidationIgnore}
+	if a.DryRun {
+		options.DryRun = []string{metav1.DryRunAll}
+	}
+	body, err := desired.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	return a.resource(ref).Patch(ctx, ref.Name, types.ApplyPatchType, body, options)
 }
 
 // makeWay deletes an object that cannot be updated, but only if its replacement is valid.

@@ -105,6 +105,7 @@ func (w *Watches) watch(resource schema.GroupVersionResource) *kindWatch {
 	}
 	onlyManaged := func(options *metav1.ListOptions) { options.LabelSelector = w.selector }
 	informer := dynamicinformer.NewFilteredDynamicInformer(w.client, resource, metav1.NamespaceAll, 0, nil, onlyManaged).Informer()
+	utilruntime.Must(informer.SetTransform(shrink)) // It fails only on an informer that has started.
 	ctx, stop := context.WithCancel(w.ctx)
 	kind := &kindWatch{store: informer.GetStore(), stop: stop, followers: map[cache.ObjectName]sets.Set[reconcile.Request]{}}
 	w.kinds[resource] = kind

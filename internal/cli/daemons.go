@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"runtime/debug"
 	"strconv"
 	"strings"
 
@@ -47,6 +48,10 @@ func (g *globals) process(process daemon.Process, cmd *cobra.Command) *cobra.Com
 		config, err := g.config()
 		if err != nil {
 			return err
+		}
+		if os.Getenv("GOGC") == "" {
+			// These processes mostly wait, often on small machines, so memory is worth more than time.
+			debug.SetGCPercent(40)
 		}
 		return process.Run(cmd.Context(), config, *options)
 	}

@@ -126,7 +126,7 @@ func start() (*process, error) {
 	}
 	cmd := exec.Command(program) //nolint:noctx // It serves many jobs, and ends when its input does.
 	// With no PATH, kustomize cannot run git. Standard error is dropped, as libraries print values there.
-	cmd.Env = []string{workerVariable + "=1"}
+	cmd.Env = []string{workerVariable + "=1", "GOGC=50", "GOMAXPROCS=2"}
 	in, inErr := cmd.StdinPipe()
 	out, outErr := cmd.StdoutPipe()
 	if err := errors.Join(inErr, outErr); err != nil {

@@ -13,17 +13,18 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/procfs"
 	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/dynamic"
-
-	"github.com/prometheus/procfs"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
 
 	packsv1 "skerry.dev/skerry/api/packs/v1alpha1"
 	. "skerry.dev/skerry/test/internal/labtest"
@@ -124,6 +125,36 @@ func peakMiB(pid string) float64 {
 	return float64(total) / (1 << 20)
 }
 
+// floorTime is how long the cluster takes when a plain client writes each instance and its children once, until Kubernetes has seen every Deployment.
+func floorTime(b *testing.B, c *Cluster) (seconds float64) {
+	c.ApplyYAML(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: apps.test.example.com}, spec: {group: test.example.com, scope: Namespaced,
+  names: {plural: apps, kind: App}, versions: [{name: v1alpha1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}`)
+	const instance = `{apiVersion: test.example.com/v1alpha1, kind: App, metadata: {name: "NAME"} }`
+	write := func(name string, objects ...string) error {
+		return c.TryApplyYAML("%s", strings.ReplaceAll(strings.Join(objects, "\n---\n"), `name: "NAME"}`, "namespace: default, name: "+name+"}"))
+	}
+	Eventually(b, func() error { return write("first", instance) })
+	changes, err := kubernetes.NewForConfigOrDie(c.Config).AppsV1().Deployments("default").Watch(b.Context(), metav1.ListOptions{ResourceVersion: "0"})
+	Must(b, err)
+	defer changes.Stop()
+	start, writers := time.Now(), errgroup.Group{}
+	for worker := range 16 {
+		writers.Go(func() (err error) {
+			for i := worker; i < instanceCount && err == nil; i += 16 {
+				err = write(fmt.Sprint("app-", i), strings.ReplaceAll(instance+"\n---\n"+strings.Join(packChildren, "\n---\n"), `app: "NAME"`, fmt.Sprint("app: app-", i)))
+			}
+			return err
+		})
+	}
+	for seen := sets.New[string](); seen.Len() < instanceCount; {
+		if deployment := (<-changes.ResultChan()).Object.(*appsv1.Deployment); deployment.Status.ObservedGeneration > 0 {
+			seen.Insert(deployment.Name)
+		}
+	}
+	Must(b, writers.Wait())
+	return time.Since(start).Seconds()
+}
+
 func createAll(b *testing.B, c *Cluster) (seconds float64) {
 	resource := dynamic.NewForConfigOrDie(c.Config).Resource(benchKind.GroupVersionResource()).Namespace("default")
 	changes, err := resource.Watch(b.Context(), metav1.ListOptions{ResourceVersion: "0"})
@@ -202,6 +233,9 @@ func BenchmarkPacks(b *testing.B) {
 			stop()
 			Must(b, lab.Interrupt())
 		}
+		bare := Start(b, "--edges", "", "--bare")
+		figures["floor-s"] = append(figures["floor-s"], floorTime(b, bare.Cluster(b, "hub")))
+		Must(b, bare.Interrupt())
 	}
 	for _, unit := range slices.Sorted(maps.Keys(figures)) {
 		b.Logf("%s: %.1f", unit, figures[unit])

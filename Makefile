@@ -58,7 +58,7 @@ e2e: node-tools build
 	$(MAKE) --no-print-directory image IMAGE=localhost/skerry:e2e ARCHES=$$(go env GOARCH) PUSH=
 	go test -count=1 -timeout 30m -parallel 8 -tags e2e -v ./test/e2e
 
-bench: build
+bench: node-tools build
 	hack/install-debian.sh haproxy:haproxy
 	GOBIN=$(TOOLS)/kro go install github.com/kubernetes-sigs/kro/cmd/controller@v0.9.4
 	go test -tags bench -run '^$$' -bench $(or $(BENCH),.) -benchtime 1x -timeout 45m ./test/bench

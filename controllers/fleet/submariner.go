@@ -16,10 +16,8 @@ import (
 	"k8s.io/client-go/tools/events"
 	addonv1 "open-cluster-management.io/api/addon/v1alpha1"
 	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	"skerry.dev/skerry/internal/broker"
@@ -48,7 +46,7 @@ func (r *SubmarinerReconciler) SetupWithManager(mgr ctrl.Manager) error {
 	all := enqueueAll(r, &fleetv1.SubmarinerList{})
 	return ctrl.NewControllerManagedBy(mgr).For(&fleetv1.Submariner{}).Owns(&fleetv1.SubmarinerBroker{}).
 		Watches(&addonv1.ManagedClusterAddOn{}, all).Watches(&fleetv1.FederationMember{}, all).
-		Watches(&fleetv1.PhysicalInstance{}, all, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&fleetv1.PhysicalInstance{}, all).
 		Complete(r)
 }
 
@@ -105,26 +103,33 @@ func (r *SubmarinerReconciler) ensure(ctx context.Context, tunnel *fleetv1.Subma
 	return ready, err
 }
 
-// members returns the hub's name, and the ranges of each cluster that runs an agent.
-func (r *SubmarinerReconciler) members(ctx context.Context, tunnel *fleetv1.Submariner) (hub string, members map[string]fleetv1.Ranges, err error) {
+type tunnelMember struct {
+	fleetv1.Ranges
+	// invitation is the one that an edge joined by. Joining again revokes what a thief may have.
+	invitation string
+}
+
+// members returns the hub's name, and each cluster that runs an agent.
+func (r *SubmarinerReconciler) members(ctx context.Context, tunnel *fleetv1.Submariner) (hub string, members map[string]tunnelMember, err error) {
 	var joined fleetv1.FederationMemberList
-	members, err = map[string]fleetv1.Ranges{}, r.List(ctx, &joined)
+	members, err = map[string]tunnelMember{}, r.List(ctx, &joined)
 	for _, member := range joined.Items {
 		instance := &fleetv1.PhysicalInstance{}
 		err = errors.Join(err, client.IgnoreNotFound(r.Get(ctx, client.ObjectKeyFromObject(&member), instance)))
 		if member.Spec.IsHost {
-			hub, members[member.Name] = member.Name, tunnel.Spec.Ranges
+			hub, members[member.Name] = member.Name, tunnelMember{Ranges: tunnel.Spec.Ranges}
 		} else if instance.UID != "" && instance.DeletionTimestamp == nil {
-			members[member.Name] = instance.Spec.Ranges
+			members[member.Name] = tunnelMember{instance.Spec.Ranges, instance.Status.UsedInvitation}
 		}
 	}
 	return hub, members, err
 }
 
-func (r *SubmarinerReconciler) enrol(ctx context.Context, tunnel *fleetv1.Submariner, name, hub string, ranges fleetv1.Ranges) (*addonv1.ManagedClusterAddOn, error) {
+func (r *SubmarinerReconciler) enrol(ctx context.Context, tunnel *fleetv1.Submariner, name, hub string, member tunnelMember) (*addonv1.ManagedClusterAddOn, error) {
 	settings := labels.Set{
 		fleetv1.EngineAnnotation: string(tunnel.Spec.Engine), fleetv1.HubAnnotation: hub, fleetv1.HubOnlyAnnotation: "", fleetv1.ChartAnnotation: "",
-		fleetv1.ClusterCIDRAnnotation: ranges.ClusterCIDR, fleetv1.ServiceCIDRAnnotation: ranges.ServiceCIDR,
+		fleetv1.ClusterCIDRAnnotation: member.ClusterCIDR, fleetv1.ServiceCIDRAnnotation: member.ServiceCIDR,
+		fleetv1.ReservedAnnotation: tunnel.Spec.ReservedCIDR, fleetv1.EnrolmentAnnotation: member.invitation,
 	}
 	if tunnel.Spec.HubOnly {
 		settings[fleetv1.HubOnlyAnnotation] = "true"
@@ -153,7 +158,7 @@ func addOnFault(addOn *addonv1.ManagedClusterAddOn) status.Verdict {
 }
 
 // dismiss deletes the add-ons of clusters that are not members, and names those that are not gone yet.
-func (r *SubmarinerReconciler) dismiss(ctx context.Context, tunnel *fleetv1.Submariner, members map[string]fleetv1.Ranges) (leaving []string, err error) {
+func (r *SubmarinerReconciler) dismiss(ctx context.Context, tunnel *fleetv1.Submariner, members map[string]tunnelMember) (leaving []string, err error) {
 	var addOns addonv1.ManagedClusterAddOnList
 	err = r.List(ctx, &addOns, client.HasLabels{fleetv1.ClusterLabel})
 	for _, addOn := range addOns.Items {

@@ -107,6 +107,8 @@ func (m *member) degraded(f feedback) status.Verdict {
 	switch cause := cmp.Or(operator.notApplied, operator.text(engineFault), f.notApplied, f.text(failures)); {
 	case m.engine() == fleetv1.EngineOLM && operator.text(installedCSV) == "":
 		return status.True("CSVNotInstalled", "%s", cmp.Or(cause, "waiting for OLM to install the operator"))
+	case strings.Contains(operator.notApplied, "does not serve the kind SubmarinerOperator"):
+		return status.True("NoOperatorDeployment", `the cluster's Skerry is from before the tunnel: update it with "skerry invite %s" and "skerry join"`, m.name)
 	case !hasGateways:
 		return status.True("NoGatewayDaemonSet", "%s", cmp.Or(cause, "waiting for the cluster to install its engine"))
 	case f.number(gateways) == 0:

@@ -112,7 +112,7 @@ func (m *member) deploy(ctx context.Context) (status.Verdict, error) {
 	if err != nil {
 		return status.Verdict{}, err
 	}
-	account, err := b.Enrol(ctx, m.name, m.engine())
+	account, err := b.Enrol(ctx, m.name, m.engine(), m.addOn.Annotations[fleetv1.EnrolmentAnnotation])
 	if err != nil {
 		return status.Verdict{}, err
 	}

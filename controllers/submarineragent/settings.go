@@ -122,7 +122,7 @@ func (m *member) submariner(brokerNamespace string, s *settings, a access) *oper
 	case fleetv1.EngineOLM:
 		resource.Spec.Repository = "registry.redhat.io/rhacm2"
 	}
-	for _, key := range []string{fleetv1.HubAnnotation, fleetv1.HubOnlyAnnotation} {
+	for _, key := range []string{fleetv1.HubAnnotation, fleetv1.HubOnlyAnnotation, fleetv1.ReservedAnnotation} {
 		if value := annotations[key]; value != "" {
 			metav1.SetMetaDataAnnotation(&resource.ObjectMeta, key, value)
 		}

@@ -126,6 +126,12 @@ spec:
                 - chart
                 - repository
                 type: object
+              reservedCIDR:
+                description: ReservedCIDR lists networks, with commas, that the tunnel
+                  must never take, such as the rest of the hub's VPC.
+                maxLength: 1024
+                pattern: ^[0-9a-fA-F.:]+/[0-9]+( *, *[0-9a-fA-F.:]+/[0-9]+)*$
+                type: string
               serviceCIDR:
                 description: ServiceCIDR holds the Services' addresses.
                 maxLength: 1024

@@ -10,7 +10,7 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -21,7 +21,7 @@ import (
 	"skerry.dev/skerry/internal/overview"
 )
 
-// +kubebuilder:rbac:roleName=skerry-hub,groups="",resources=serviceaccounts,verbs=get;list;create;delete
+// +kubebuilder:rbac:roleName=skerry-hub,groups="",resources=serviceaccounts,verbs=get;list;create;patch;delete
 // +kubebuilder:rbac:roleName=skerry-hub,groups="",resources=serviceaccounts/token,verbs=create
 
 // AccountLabel names the cluster that a service account is for.
@@ -34,13 +34,27 @@ func bindingName(role, cluster string) string {
 	return role + "-" + cluster
 }
 
-// Enrol gives a cluster its account and its rights.
-func (b *Broker) Enrol(ctx context.Context, cluster string, engine fleetv1.Engine) (*corev1.ServiceAccount, error) {
+// account replaces one of another enrolment, or one that upstream's add-on made, whose token never expires and lies where members can read it.
+func (b *Broker) account(ctx context.Context, cluster, enrolment string) (*corev1.ServiceAccount, error) {
 	account := &corev1.ServiceAccount{ObjectMeta: b.named(cluster)}
-	if _, err := controllerutil.CreateOrUpdate(ctx, b, account, func() error {
-		metav1.SetMetaDataLabel(&account.ObjectMeta, AccountLabel, cluster)
-		return nil
-	}); err != nil {
+	err := b.Get(ctx, client.ObjectKeyFromObject(account), account)
+	if present, ours := account.Annotations[fleetv1.EnrolmentAnnotation]; err == nil && ours && present == enrolment {
+		return account, EnsureLabel(ctx, b, account, AccountLabel, cluster)
+	} else if err == nil {
+		err = b.Delete(ctx, account)
+	}
+	if client.IgnoreNotFound(err) != nil {
+		return nil, err
+	}
+	account = &corev1.ServiceAccount{ObjectMeta: b.named(cluster)}
+	account.Labels, account.Annotations = labels.Set{AccountLabel: cluster}, labels.Set{fleetv1.EnrolmentAnnotation: enrolment}
+	return account, b.Create(ctx, account)
+}
+
+// Enrol gives a cluster its account and its rights.
+func (b *Broker) Enrol(ctx context.Context, cluster string, engine fleetv1.Engine, enrolment string) (*corev1.ServiceAccount, error) {
+	account, err := b.account(ctx, cluster, enrolment)
+	if err != nil {
 		return nil, err
 	}
 	for role := range roles() {

@@ -80,7 +80,7 @@ func (g *globals) install() *cobra.Command {
 	wait := settingsFlags(cmd, &options.Settings, "localhost/skerry at this program's version")
 	cmd.Flags().StringVar(&options.Name, "name", "", `the hub's name as a member; unset, "hub"`)
 	address := cmd.Flags().String("public-address", "", "where edges reach this cluster's API server: HOST, HOST:PORT or a URL")
-	tunnel := cmd.Flags().Bool("tunnel", true, "connect the pods of all clusters; --tunnel=false leaves that out")
+	tunnel := cmd.Flags().Bool("tunnel", true, "connect the pods of all clusters; --tunnel=false leaves that out of a new hub, or takes it off")
 	dryRun := cmd.Flags().Bool("dry-run", false, "print the manifests of a new hub, and change nothing")
 	g.operate(cmd, func(ctx context.Context, op operation, _ []string) error {
 		if err := op.InstallHub(ctx, options, *wait); err != nil {

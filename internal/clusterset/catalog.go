@@ -137,7 +137,7 @@ func (s Service) Conflict() status.Verdict {
 	for _, o := range s {
 		switch oldest := s[0]; {
 		case o.headless != oldest.headless:
-			return status.True(string(mcsv1.ServiceExportReasonTypeConflict), "only one of %s and %s has a headless Service: the type on %[1]s counts, as its export is older", oldest.cluster, o.cluster)
+			return status.True(string(mcsv1.ServiceExportReasonTypeConflict), "only one of %s and %s has a headless Service: a cluster without a copy goes by the older export, on %[1]s", oldest.cluster, o.cluster)
 		case !equality.Semantic.DeepEqual(o.ports, oldest.ports):
 			return status.True(string(mcsv1.ServiceExportReasonPortConflict), "%s and %s have different ports: a client may get either", oldest.cluster, o.cluster)
 		}

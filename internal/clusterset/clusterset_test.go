@@ -60,12 +60,13 @@ func TestAnswers(t *testing.T) {
 	resolver.Serve(seenFromA(
 		exported("a", "web", "10.43.0.5", 1, "10.42.0.1"), exported("b", "web", "10.43.0.6", 1, "10.42.0.1"),
 		exported("a", "ill", "10.43.0.7", 1), exported("b", "ill", "10.43.0.8", 1, "10.42.0.1"), exported("c", "ill", "10.43.0.9", 1, "10.42.0.1"),
+		exported("a", "mixed", "10.43.0.3", 2, "10.42.0.1"), exported("b", "mixed", "None", 1, "10.42.0.1"),
 		exported("c", "away", "10.43.0.2", 1, "10.42.0.1"), forged,
 		exported("a", "db", "None", 1, "10.42.0.1", "192.168.1.10"), exported("b", "db", "None", 1, "10.42.0.1"), exported("c", "db", "None", 1, "10.42.0.1"),
 	))
 	for asked, want := range map[string]string{
 		"A web": "10.43.0.5", "A WEB": "10.43.0.5", "A b.web": "242.3.0.6", "AAAA web": "", "A c.web": "NXDOMAIN", "A none": "NXDOMAIN", "A x.b.web": "NXDOMAIN",
-		"A ill": "242.3.0.8", "A a.ill": "10.43.0.7", "A away": "", "A c.away": "242.5.0.2", "A forged": "",
+		"A ill": "242.3.0.8", "A a.ill": "10.43.0.7", "A away": "", "A c.away": "242.5.0.2", "A forged": "", "A mixed": "10.43.0.3",
 		"A db": "10.42.0.1,242.2.0.1", "A pod-0.b.db": "242.2.0.1", "A pod-1.a.db": "NXDOMAIN",
 		"SRV _game._tcp.web": "0 1 80 a.web.shop.svc.clusterset.local.", "SRV _game._udp.web": "", "SRV b.db": "0 1 8080 pod-0.b.db.shop.svc.clusterset.local.",
 	} {

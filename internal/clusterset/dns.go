@@ -107,7 +107,8 @@ func (c Catalog) lookUp(asked dns.Question) (answers []dns.RR, exists bool) {
 
 // choose returns the copies to answer with, each with just its fitting hosts. A name with a cluster gets that one, healthy or not.
 func (q question) choose(offers []*offer, kind uint16) (chosen []offer) {
-	headless := offers[0].headless
+	// A cluster's own copy decides the type there, so that no other cluster can put it out of use.
+	headless := offers[max(0, slices.IndexFunc(offers, func(o *offer) bool { return o.local }))].headless
 	for _, o := range offers {
 		fitting := *o
 		fitting.hosts = slices.DeleteFunc(slices.Clone(o.hosts), func(h host) bool {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -59,10 +60,15 @@ func (g *Gateway) runCourier(ctx context.Context, target brokerTarget, tell func
 		return
 	}
 	config, mapper := &rest.Config{Host: target.Server, BearerToken: target.Token, TLSClientConfig: target.TLS, QPS: -1}, brokerMapper()
+	// A cache goes on answering while its watch fails.
+	var loaded, suspect atomic.Bool
+	unreadable := func(err error) error { return fmt.Errorf("reading the broker at %s: %w", target.Server, err) }
 	remote, err := cache.New(config, cache.Options{
 		Scheme: g.Scheme(), Mapper: mapper, DefaultNamespaces: map[string]cache.Config{target.Namespace: {}}, DefaultTransform: cache.TransformStripManagedFields(),
 		DefaultWatchErrorHandler: func(_ context.Context, _ *toolscache.Reflector, err error) {
-			tell(fmt.Errorf("reading the broker at %s: %w", target.Server, err))
+			if suspect.Store(true); !loaded.Load() {
+				tell(unreadable(err))
+			}
 		},
 	})
 	config = rest.CopyConfig(config)
@@ -73,13 +79,19 @@ func (g *Gateway) runCourier(ctx context.Context, target brokerTarget, tell func
 		return
 	}
 	g.runWith(ctx, remote, recordKinds(), tell, func(ctx context.Context, v *view) error {
+		if loaded.Store(true); suspect.Load() {
+			if err := writer.List(ctx, &subv1.ClusterList{}, client.InNamespace(target.Namespace), client.Limit(1)); err != nil {
+				return unreadable(err)
+			}
+			suspect.Store(false)
+		}
 		var there records
 		if err := there.read(ctx, remote, target.Namespace); err != nil {
 			return err
 		}
 		own, copies := v.split(v.cluster())
 		sent, others := there.split(v.cluster())
-		err := converge(ctx, g, g.namespace, copies, others)
+		err := converge(ctx, g, g.namespace, copies, bounded(others))
 		if len(own) == 0 {
 			return err
 		}

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"fmt"
 	"maps"
 	"net/netip"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	mcsv1 "sigs.k8s.io/mcs-api/pkg/apis/v1alpha1"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
@@ -43,7 +45,7 @@ func viewOf(cluster, pods, services string, nodes ...corev1.Node) *view {
 func TestPodRangesAreWidenedAsFarAsIsSafe(t *testing.T) {
 	nodes := []corev1.Node{node("a", "10.42.0.0/24 fd00:42:0:1::/64", nil), node("b", "10.42.1.0/24", nil)}
 	for others, want := range map[string]string{"10.43.0.0/16": "10.42.0.0/16,fd00:42::/56", "10.42.16.0/20": "10.42.0.0/20,fd00:42::/56"} {
-		if got := globalnet.Join(podRanges(nil, nodes, prefixes(others))); got != want {
+		if got := globalnet.Join(podRanges(nodes, prefixes(others))); got != want {
 			t.Errorf("beside %s: got %s, want %s", others, got, want)
 		}
 	}
@@ -107,5 +109,25 @@ func TestARecordCannotJoinALocalService(t *testing.T) {
 	record := &discoveryv1.EndpointSlice{ObjectMeta: metav1.ObjectMeta{Labels: labels.Set{discoveryv1.LabelServiceName: "skerry-clusterset-dns", mcsv1.LabelSourceCluster: "b"}}}
 	if got := content(record, "engine").GetLabels(); !maps.Equal(got, labels.Set{mcsv1.LabelSourceCluster: "b"}) {
 		t.Errorf("got %v", got)
+	}
+}
+
+func TestThePlanHoldsOnlyWhatIsKnownAndUsable(t *testing.T) {
+	v := viewOf("edge", "192.168.128.0/17", "10.43.0.0/16", node("n", "192.168.128.0/24", nil))
+	v.guessed, v.networks, v.endpoints.Items = true, prefixes("10.1.128.0/17"), []subv1.Endpoint{announced(t, "hub", "10.1.0.0/16,fd00:1::/56", "10.2.0.0/16")}
+	if plan := v.plan(v.peers(), nil, nil, 1420); globalnet.Join(plan.Pods) != "192.168.128.0/24" || globalnet.Join(plan.Remote) != "10.1.0.0/17,10.2.0.0/16" {
+		t.Errorf("got the pods %v, and %v beyond the tunnel", plan.Pods, plan.Remote)
+	}
+}
+
+func TestOneMembersFloodCostsTheOthersNothing(t *testing.T) {
+	huge, fair := announced(t, "huge", "10.1.0.0/16", "10.2.0.0/16"), announced(t, "fair", "10.3.0.0/16", "10.4.0.0/16")
+	huge.Spec.Hostname = strings.Repeat("x", maxDescription)
+	records := []client.Object{&huge, &fair}
+	for i := range 2 * maxRecords {
+		records = append(records, &discoveryv1.EndpointSlice{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint(i), Labels: labels.Set{mcsv1.LabelSourceCluster: "huge"}}})
+	}
+	if kept := bounded(records); len(kept) != maxRecords+1 || kept[0] != &fair {
+		t.Errorf("got %d records, starting with %v", len(kept), kept[0])
 	}
 }

@@ -30,35 +30,36 @@ type discoverer struct {
 	proxied, services []netip.Prefix
 }
 
-func (d *discoverer) find(ctx context.Context, v *view, networks []netip.Prefix) (pods, services []netip.Prefix, err error) {
+// find sets the view's ranges.
+func (d *discoverer) find(ctx context.Context, v *view, networks []netip.Prefix) error {
 	pods, podsErr := globalnet.Parse(v.resource.Spec.ClusterCIDR)
-	services, err = globalnet.Parse(v.resource.Spec.ServiceCIDR)
+	services, err := globalnet.Parse(v.resource.Spec.ServiceCIDR)
 	if err := errors.Join(podsErr, err); err != nil {
-		return nil, nil, fmt.Errorf("the cluster's clusterCIDR or serviceCIDR: %w", err)
+		return fmt.Errorf("the cluster's clusterCIDR or serviceCIDR: %w", err)
 	}
 	if (len(pods) == 0 || len(services) == 0) && time.Since(d.asked) > time.Minute {
 		if err := errors.Join(d.askProxy(ctx), d.askServices(ctx, v.resource.Namespace)); err != nil {
-			return nil, nil, err
+			return err
 		}
 		d.asked = time.Now()
 	}
-	if len(services) == 0 {
-		services = d.services
+	if v.services = services; len(services) == 0 {
+		v.services = d.services
 	}
-	if len(pods) == 0 {
-		pods = podRanges(d.proxied, v.nodes, slices.Concat(services, networks))
+	if v.pods = pods; len(pods) == 0 {
+		v.pods = d.proxied
 	}
-	if len(pods) == 0 || len(services) == 0 {
-		err = errors.New("the cluster's ranges cannot be discovered: set clusterCIDR and serviceCIDR in its PhysicalInstance, or for the hub in submarinerSpec")
+	if v.guessed = len(v.pods) == 0; v.guessed {
+		v.pods = podRanges(v.nodes, slices.Concat(v.services, networks))
 	}
-	return pods, services, err
+	if !v.described() {
+		return errors.New("the cluster's ranges cannot be discovered: set clusterCIDR and serviceCIDR in its PhysicalInstance, or for the hub in submarinerSpec")
+	}
+	return nil
 }
 
 // podRanges widens each node's range to the usual size of a cluster's, so that a new node changes nothing.
-func podRanges(stated []netip.Prefix, nodes []corev1.Node, others []netip.Prefix) []netip.Prefix {
-	if len(stated) > 0 {
-		return stated
-	}
+func podRanges(nodes []corev1.Node, others []netip.Prefix) []netip.Prefix {
 	var ranges []netip.Prefix
 	for _, node := range nodes {
 		for _, prefix := range describeNode(&node).PodRanges {

@@ -137,6 +137,9 @@ func (g *Gateway) connect(ctx context.Context, v *view) ([]peer, error) {
 	if g.guarded = g.guarded || applyErr == nil; g.guarded && g.tunnel != nil {
 		g.tunnel.SetPeers(linked(peers))
 	}
+	if g.tunnel != nil && len(catalog.Exported()) > 0 && hostnet.UsesIPVS() {
+		err = errors.Join(err, hostnet.ErrIPVS)
+	}
 	return peers, errors.Join(err, applyErr)
 }
 

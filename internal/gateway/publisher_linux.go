@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/netip"
 	"slices"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -17,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	mcsv1 "sigs.k8s.io/mcs-api/pkg/apis/v1alpha1"
 
+	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	subv1 "skerry.dev/skerry/api/submariner/v1"
 	"skerry.dev/skerry/internal/broker"
 	"skerry.dev/skerry/internal/clusterset"
@@ -51,11 +53,14 @@ func (p *publisher) pass(ctx context.Context, v *view) error {
 	if err != nil {
 		return err
 	}
-	if v.pods, v.services, err = p.ranges.find(ctx, v, networks); err != nil {
+	if err := p.ranges.find(ctx, v, networks); err != nil {
+		return err
+	}
+	if v.networks, err = p.networks(ctx, v, networks); err != nil {
 		return err
 	}
 	have, _ := v.split(v.cluster())
-	want := []client.Object{v.clusterRecord(networks)}
+	want := []client.Object{v.clusterRecord()}
 	mapping, err := v.mapping()
 	if err != nil {
 		// The hub finds a larger block once it has the new ranges.
@@ -80,17 +85,36 @@ func (p *publisher) pass(ctx context.Context, v *view) error {
 	return errors.Join(converge(ctx, p, p.namespace, have, want), p.keepImports(ctx, catalog), p.reportExports(ctx, offers, catalog))
 }
 
+// networks returns what the cluster needs outside the tunnel. The hub maps any member whose ranges overlap them.
+func (p *publisher) networks(ctx context.Context, v *view, attached []netip.Prefix) ([]netip.Prefix, error) {
+	const most = 64
+	var api discoveryv1.EndpointSliceList
+	reserved, reservedErr := globalnet.Parse(v.resource.Annotations[fleetv1.ReservedAnnotation])
+	routed, err := hostnet.Neighbourhood()
+	err = errors.Join(reservedErr, err, p.all.List(ctx, &api, client.InNamespace(metav1.NamespaceDefault), client.MatchingLabels{discoveryv1.LabelServiceName: "kubernetes"}))
+	for _, slice := range api.Items {
+		for _, endpoint := range slice.Endpoints {
+			if address, err := netip.ParseAddr(endpoint.Addresses[0]); err == nil {
+				attached = append(attached, globalnet.Host(address))
+			}
+		}
+	}
+	own := slices.Concat(v.pods, v.services)
+	routed = globalnet.Subtract(routed, own).Prefixes()
+	return globalnet.Subtract(slices.Concat(attached, reserved, routed[:min(len(routed), most)]), nil).Prefixes(), err
+}
+
 func (v *view) recordNamed(name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Name: name, Labels: labels.Set{subv1.ClusterIDLabel: v.cluster()}}
 }
 
-func (v *view) clusterRecord(networks []netip.Prefix) *subv1.Cluster {
+func (v *view) clusterRecord() *subv1.Cluster {
 	blocks, _ := globalnet.Parse(v.resource.Spec.GlobalCIDR) // The mapping reports that.
 	record := &subv1.Cluster{ObjectMeta: v.recordNamed(v.cluster()), Spec: subv1.ClusterSpec{
 		ClusterID: v.cluster(), ColorCodes: []string{"blue"},
 		ClusterCIDR: globalnet.Texts(v.pods), ServiceCIDR: globalnet.Texts(v.services), GlobalCIDR: globalnet.Texts(blocks),
 	}}
-	record.Annotations = labels.Set{broker.NetworksAnnotation: globalnet.Join(networks)}
+	record.Annotations = labels.Set{broker.NetworksAnnotation: globalnet.Join(v.networks), guessedAnnotation: strconv.FormatBool(v.guessed)}
 	return record
 }
 

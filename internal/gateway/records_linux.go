@@ -1,10 +1,13 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -52,6 +55,35 @@ func (r *records) split(cluster string) (own, others []client.Object) {
 	return own, others
 }
 
+// What is taken of one member's records, so that it cannot fill the other clusters' stores.
+const (
+	maxRecords = 2000
+	maxBytes   = 4 << 20
+	// maxDescription is for its Cluster and its Endpoint, which every Gateway object repeats.
+	maxDescription = 4 << 10
+)
+
+// bounded leaves out what is past a member's limits.
+func bounded(records []client.Object) (kept []client.Object) {
+	counts, sizes := map[string]int{}, map[string]int{}
+	slices.SortFunc(records, func(a, b client.Object) int {
+		return cmp.Or(cmp.Compare(reflect.TypeOf(a).Elem().Name(), reflect.TypeOf(b).Elem().Name()), cmp.Compare(a.GetName(), b.GetName()))
+	})
+	for _, record := range records {
+		member, size := broker.Source(record), 0
+		if slice, is := record.(*discoveryv1.EndpointSlice); is {
+			size = slice.Size()
+		} else if encoded, err := json.Marshal(content(record, "")); err != nil || len(encoded) > maxDescription {
+			continue
+		}
+		counts[member]++
+		if sizes[member] += size; counts[member] <= maxRecords && sizes[member] <= maxBytes {
+			kept = append(kept, record)
+		}
+	}
+	return kept
+}
+
 // content returns a copy for a namespace, with nothing but what a record says.
 func content(record client.Object, namespace string) client.Object {
 	only := func(all map[string]string, keys ...string) map[string]string {
@@ -60,7 +92,7 @@ func content(record client.Object, namespace string) client.Object {
 		return all
 	}
 	head := metav1.ObjectMeta{
-		Namespace: namespace, Name: record.GetName(), Annotations: only(record.GetAnnotations(), broker.NetworksAnnotation),
+		Namespace: namespace, Name: record.GetName(), Annotations: only(record.GetAnnotations(), broker.NetworksAnnotation, guessedAnnotation),
 		Labels: only(record.GetLabels(), append(slices.Clip(clusterset.Labels), subv1.ClusterIDLabel)...),
 	}
 	switch record := record.DeepCopyObject().(type) {

@@ -47,7 +47,14 @@ type view struct {
 	records
 	// pods and services are the ranges in the cluster's own record.
 	pods, services []netip.Prefix
+	// guessed is set if pods is only the nodes' ranges, widened.
+	guessed bool
+	// networks are what the cluster needs outside the tunnel.
+	networks []netip.Prefix
 }
+
+// guessedAnnotation is on a Cluster record whose pod range is a guess.
+const guessedAnnotation = "submariner.skerry.dev/guessed"
 
 func viewKinds() []client.Object {
 	return append(recordKinds(), &operatorv1.Submariner{}, &corev1.Node{}, &corev1.Secret{}, &coordinationv1.Lease{})
@@ -78,6 +85,8 @@ func look(ctx context.Context, c client.Reader, namespace, node string) (*view, 
 	slices.SortFunc(v.nodes, func(a, b corev1.Node) int { return cmp.Compare(a.Name, b.Name) })
 	v.pods, _ = globalnet.Parse(own.Spec.ClusterCIDR...) // The publisher replaces what cannot be read.
 	v.services, _ = globalnet.Parse(own.Spec.ServiceCIDR...)
+	v.networks, _ = globalnet.Parse(own.Annotations[broker.NetworksAnnotation])
+	v.guessed = own.Annotations[guessedAnnotation] == "true"
 	if err == nil && len(describeNode(v.self).Addresses) == 0 {
 		err = fmt.Errorf("the node %s has no address in its status", node)
 	}
@@ -186,11 +195,21 @@ func (v *view) plan(peers []peer, networks []netip.Prefix, exported []netip.Addr
 			plan.Nodes = append(plan.Nodes, described)
 		}
 	}
+	if v.guessed {
+		// The rest of a guessed range may be a home network.
+		plan.Pods = nil
+		for _, node := range plan.Nodes {
+			plan.Pods = append(plan.Pods, node.PodRanges...)
+		}
+	}
 	// Whatever another cluster announces, this one keeps its own network and its way to the hub.
 	var remote []netip.Prefix
-	kept := slices.Concat(v.pods, v.services, networks, v.nodeAddresses())
+	kept := slices.Concat(v.pods, v.services, v.networks, networks, v.nodeAddresses())
 	for _, p := range peers {
-		remote = append(remote, p.Subnets...)
+		for _, own := range v.probes() {
+			// A node may have the other family turned off.
+			remote = append(remote, globalnet.OfFamily(p.Subnets, own.Routed.Is4())...)
+		}
 		for _, candidate := range p.Candidates {
 			if address, err := netip.ParseAddrPort(candidate); err == nil && p.IsHub {
 				kept = append(kept, globalnet.Host(address.Addr()))

@@ -8,6 +8,12 @@ import (
 	"net/netip"
 	"os"
 	"slices"
+
+	"github.com/miekg/dns"
+	"github.com/vishvananda/netlink"
+	"go4.org/netipx"
+
+	"skerry.dev/skerry/internal/globalnet"
 )
 
 // Host is the node that this process runs on.
@@ -53,6 +59,33 @@ func Surroundings(node Node) (networks []netip.Prefix, mtu int, err error) {
 		}
 	}
 	return networks, max(min(cmp.Or(mtu, usual), usual), leastForIPv6), err
+}
+
+// Neighbourhood returns what else the node depends on: its resolvers, and the private networks that it has routes of its own to.
+func Neighbourhood() (networks []netip.Prefix, err error) {
+	if resolvers, err := dns.ClientConfigFromFile("/etc/resolv.conf"); err == nil {
+		for _, server := range resolvers.Servers {
+			if address, err := netip.ParseAddr(server); err == nil && address.IsPrivate() {
+				networks = append(networks, globalnet.Host(address))
+			}
+		}
+	}
+	routes, err := netlink.RouteList(nil, netlink.FAMILY_ALL)
+	for _, route := range routes {
+		if to, ok := netipx.FromStdIPNet(cmp.Or(route.Dst, &net.IPNet{})); ok && to.Addr().IsPrivate() && to.Bits() >= 8 {
+			networks = append(networks, to)
+		}
+	}
+	return networks, err
+}
+
+// ErrIPVS is for a node whose kube-proxy is in IPVS mode.
+var ErrIPVS = errors.New("kube-proxy is in IPVS mode, where a Service's address is the node's own, so other clusters reach only pods and headless Services: use the mode nftables or iptables")
+
+// UsesIPVS tells such a node.
+func UsesIPVS() bool {
+	_, err := netlink.LinkByName("kube-ipvs0")
+	return err == nil
 }
 
 // loosen turns the strict check of sources off for one of our devices, whatever the node's own setting.

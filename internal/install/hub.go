@@ -89,6 +89,9 @@ func (c *Cluster) InstallHub(ctx context.Context, options HubOptions, wait bool)
 			return err
 		}
 	}
+	if tunnel == nil && options.Tunnel == nil {
+		c.progress.Step(`The tunnel stays off: "skerry install --tunnel" turns it on`)
+	}
 	all, err := hubManifests(options, tunnel)
 	if err != nil {
 		return err

@@ -55,12 +55,22 @@ func (c *Cluster) Join(ctx context.Context, token registration.Token, settings S
 	if err != nil {
 		return err
 	}
+	moving := previous != nil && (previous.Spec.Hub.ID != token.HubID || previous.Spec.InstanceName != token.Edge)
+	if moving {
+		// The new hub would never remove the old one's tunnel.
+		if err := c.stop(ctx, agent); err != nil {
+			return err
+		}
+		if err := c.removeTunnel(ctx); err != nil {
+			return err
+		}
+	}
 	results, err := c.apply(ctx, all)
 	if err != nil {
 		return err
 	}
 	// Only this run knows the old hub, so it cannot wait until the new one answers.
-	if previous != nil && (previous.Spec.Hub.ID != token.HubID || previous.Spec.InstanceName != token.Edge) {
+	if moving {
 		c.sayGoodbye(ctx, previous)
 	}
 	return c.settle(ctx, results, wait, func() error {

@@ -24,8 +24,8 @@ import (
 	"skerry.dev/skerry/internal/globalnet"
 )
 
-// Device is the name of the tunnel's network interface.
-const Device = "skerry-wg"
+// Device is the name of the tunnel's network interface. Calico takes a node's address from its newest one, unless that is named like a tunnel.
+const Device = "tunl-skerry"
 
 // Settings are what cannot change while a tunnel is open.
 type Settings struct {

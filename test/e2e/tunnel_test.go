@@ -227,7 +227,7 @@ func (m mesh) statusIsTrue(t *testing.T) {
 
 	// The edge's agent and its handshakes still pass: only what is inside the tunnel is lost.
 	node := m.lab.Host(t, "edge-2")
-	node.Run(t, `nft 'table inet test { chain in { type filter hook prerouting priority -400; iifname "skerry-wg" drop; }; }'`)
+	node.Run(t, `nft 'table inet test { chain in { type filter hook prerouting priority -400; iifname "tunl-skerry" drop; }; }'`)
 	awaitLink(t, m.hub, "edge-2", false, "no answer")
 	awaitLink(t, m.edge2, "hub", false, "open UDP to 203.0.113.10:4500")
 	m.hub.AwaitReady(Named[fleetv1.PhysicalInstance]("edge-2"), true)
@@ -338,7 +338,7 @@ nft insert rule inet nat forward ct status dnat accept`)
 	awaitLink(t, m.edge1, "edge-2", true, "direct")
 	awaitLink(t, m.edge2, "edge-1", true, "direct")
 	hub := m.lab.Host(t, "hub")
-	hub.Run(t, `nft 'table inet test { chain relay { type filter hook forward priority -400; iifname "skerry-wg" oifname "skerry-wg" drop; }; }'`)
+	hub.Run(t, `nft 'table inet test { chain relay { type filter hook forward priority -400; iifname "tunl-skerry" oifname "tunl-skerry" drop; }; }'`)
 	Eventually(t, func() error { return reach(m.onNode2, m.onEdge2, true) })
 	hub.Run(t, "nft delete table inet test")
 

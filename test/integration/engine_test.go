@@ -3,12 +3,17 @@ package integration
 import (
 	"errors"
 	"os"
+	"slices"
+	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	subv1 "skerry.dev/skerry/api/submariner/v1"
 	operatorv1 "skerry.dev/skerry/api/submariner/v1alpha1"
 	. "skerry.dev/skerry/test/internal/labtest"
 )
@@ -35,6 +40,18 @@ func TestTheEngines(t *testing.T) {
 	edge.Await(coreDNS, func() error { return Contains(coreDNS.Data["Corefile"], "clusterset.local:53 {", corefile) })
 	hub.Merge(instance, `{"spec": {"clusterCIDR": "10.7.0.0/16"}}`)
 	edge.Await(resource, func() error { return Equal(resource.Spec.ClusterCIDR, "10.7.0.0/16") })
+
+	t.Log("joining again revokes the edge's token for the broker")
+	credentials := Named[corev1.Secret]("submariner-operator/submariner-broker-secret")
+	Must(t, edge.Read(credentials))
+	config := rest.AnonymousClientConfig(hub.Config)
+	config.BearerToken = string(credentials.Data["token"])
+	list := func() error {
+		return clientAs(t, hub, config).List(t.Context(), &subv1.EndpointList{}, client.InNamespace("skerry-broker"))
+	}
+	Must(t, list())
+	edge.Skerry("join", hub.Skerry("invite", "edge-1"))
+	Eventually(t, func() error { return refused(list()) })
 
 	t.Log("another engine starts only after the first has gone")
 	crd, err := os.ReadFile(Root("deploy", "crds", "submariner.io_submariners.yaml"))
@@ -63,7 +80,10 @@ func TestTheEngines(t *testing.T) {
 	edge.AwaitReady(Named[fleetv1.SubmarinerOperator]("submariner-operator"), false, "Uninstalling")
 	kept()
 	edge.Merge(resource, `{"metadata": {"finalizers": null}}`)
-	edge.AwaitListing(before)
+	// The second invitation brought a Secret of its own.
+	Must(t, edge.Read(root))
+	before = slices.DeleteFunc(before, func(name string) bool { return strings.HasPrefix(name, "Secret/skerry-system/") })
+	edge.AwaitListing(slices.Sorted(slices.Values(append(before, "Secret/skerry-system/"+root.Spec.Hub.CredentialsSecretRef.Name))))
 	hub.AwaitGone(Named[fleetv1.Submariner]("submariner"), Named[corev1.Namespace]("skerry-broker"), Named[corev1.Namespace]("skerry-broker-key"), Named[corev1.Namespace]("submariner-operator"))
 	hub.Await(instance, func() error { return Equal(instance.Status.Tunnel, nil) })
 }

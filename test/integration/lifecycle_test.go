@@ -86,9 +86,9 @@ func TestFromInstallToUninstall(t *testing.T) {
 	federateNamespace(other, "probe", onEdges)
 	other.AwaitFederated(Federated("Namespace", "probe/probe"), true, on{"moved": ""})
 	var inventories workv1.AppliedManifestWorkList
-	// Each hub has delivered the tunnel's two works too.
+	// Two are the new hub's tunnel. The old hub's is gone.
 	Eventually(t, func() error {
-		return errors.Join(edge.List(t.Context(), &inventories), Equal(len(inventories.Items), 7))
+		return errors.Join(edge.List(t.Context(), &inventories), Equal(len(inventories.Items), 5))
 	})
 	for _, inventory := range inventories.Items {
 		if inventory.Status.EvictionStartTime != nil {

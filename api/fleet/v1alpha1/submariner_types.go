@@ -57,6 +57,11 @@ type SubmarinerSpec struct {
 	HubOnly bool `json:"hubOnly,omitempty"`
 	// +optional
 	Globalnet Globalnet `json:"globalnet,omitzero"`
+	// ReservedCIDR lists networks, with commas, that the tunnel must never take, such as the rest of the hub's VPC.
+	// +kubebuilder:validation:MaxLength=1024
+	// +kubebuilder:validation:Pattern=`^[0-9a-fA-F.:]+/[0-9]+( *, *[0-9a-fA-F.:]+/[0-9]+)*$`
+	// +optional
+	ReservedCIDR string `json:"reservedCIDR,omitempty"`
 	// APIServerURL is where edges reach the broker, if the ConnectionHub has no publicAddress.
 	// +kubebuilder:validation:MaxLength=2048
 	// +kubebuilder:validation:Pattern=`^https://`

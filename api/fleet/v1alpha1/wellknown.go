@@ -45,6 +45,10 @@ const (
 	HubAnnotation = "submariner.skerry.dev/hub"
 	// HubOnlyAnnotation is "true" if the others may reach only that member. It goes on too.
 	HubOnlyAnnotation = "submariner.skerry.dev/hub-only"
+	// ReservedAnnotation holds SubmarinerSpec.ReservedCIDR. It goes on too.
+	ReservedAnnotation = "submariner.skerry.dev/reserved-cidr"
+	// EnrolmentAnnotation may hold any text. When it changes, the member's tokens for the broker are revoked.
+	EnrolmentAnnotation = "submariner.skerry.dev/enrolment"
 )
 
 // Condition types.

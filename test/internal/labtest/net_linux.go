@@ -22,6 +22,7 @@ import (
 	"golang.org/x/sys/unix"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 )
 
 // Net is a network namespace that a test has made, by its path.
@@ -36,22 +37,21 @@ func (l *Lab) Host(t testing.TB, name string) Net {
 
 // Do runs open inside the namespace. The sockets and processes that it makes stay there.
 func (n Net) Do(open func() error) error {
+	// The thread has to come back: if it ended, so would the programs that it has started.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
 	there, err := os.Open(string(n))
-	if err != nil {
+	here, hereErr := os.Open("/proc/thread-self/ns/net")
+	defer there.Close()
+	defer here.Close()
+	if err := errors.Join(err, hereErr); err != nil {
 		return err
 	}
-	defer there.Close()
-	result := make(chan error)
-	go func() {
-		// The thread is never unlocked, so it ends with this goroutine.
-		runtime.LockOSThread()
-		if err := unix.Setns(int(there.Fd()), unix.CLONE_NEWNET); err != nil {
-			result <- err
-			return
-		}
-		result <- open()
-	}()
-	return <-result
+	if err := unix.Setns(int(there.Fd()), unix.CLONE_NEWNET); err != nil {
+		return err
+	}
+	defer func() { utilruntime.Must(unix.Setns(int(here.Fd()), unix.CLONE_NEWNET)) }()
+	return open()
 }
 
 // Run runs a shell script, which must succeed, and returns its output.

@@ -26,6 +26,7 @@ linters:
         - (skerry.dev/skerry/internal/relay.Conn).Close
         - (net.Listener).Close
         - (*os.File).Close
+        - (io/fs.File).Close
         - (*os.Root).Close
         - (*net/http.Server).Close
         # Progress and messages for a person.

@@ -7,3 +7,11 @@ import _ "embed"
 //
 //go:embed lobby.yaml
 var Lobby []byte
+
+// Pool and PublicRouter put a lab's edges on its internet.
+var (
+	//go:embed pool.yaml
+	Pool []byte
+	//go:embed public-router.yaml
+	PublicRouter []byte
+)

@@ -142,7 +142,7 @@ func (r *SubmarinerReconciler) enrol(ctx context.Context, tunnel *fleetv1.Submar
 	return addOn, ensureChild(ctx, r.Client, tunnel, addOn, func() {
 		addOn.Labels, addOn.Annotations = labels.Merge(addOn.Labels, labels.Set{fleetv1.ClusterLabel: name}), labels.Merge(addOn.Annotations, settings)
 		maps.DeleteFunc(addOn.Annotations, func(key, value string) bool { return settings.Has(key) && value == "" })
-		addOn.Spec.InstallNamespace = fleetv1.TunnelNamespace
+		addOn.Spec.InstallNamespace = fleetv1.TunnelNamespace //nolint:staticcheck // It is how v1alpha1 says so.
 	})
 }
 

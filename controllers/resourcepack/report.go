@@ -44,7 +44,7 @@ func conditionsOf(obj *unstructured.Unstructured) []metav1.Condition {
 // conclude reports how the pass ended, and says when the next is due.
 func (p *pass) conclude(ctx context.Context, err error) (ctrl.Result, error) {
 	if errors.Is(err, errStale) || ctx.Err() != nil {
-		return ctrl.Result{RequeueAfter: earlyRetry}, nil
+		return ctrl.Result{RequeueAfter: earlyRetry}, nil //nolint:nilerr // There is nothing to report yet.
 	}
 	synced, ready := status.True("ReconcileSuccess", "the children are as the templates say"), p.health()
 	if err != nil {

@@ -26,8 +26,8 @@ type vault struct {
 }
 
 const (
-	vaultType corev1.SecretType = "packs.skerry.dev/vault"
-	vaultKey                    = "vault.json"
+	vaultType = corev1.SecretType("packs.skerry.dev/vault")
+	vaultKey  = "vault.json"
 )
 
 func (p *pass) vaultRef() apply.Ref {

@@ -146,7 +146,7 @@ func (m *member) engine() fleetv1.Engine {
 }
 
 func (m *member) namespace() string {
-	return cmp.Or(m.addOn.Spec.InstallNamespace, "open-cluster-management-agent-addon")
+	return cmp.Or(m.addOn.Spec.InstallNamespace, "open-cluster-management-agent-addon") //nolint:staticcheck // It is how v1alpha1 says so.
 }
 
 func (m *member) check() status.Verdict {

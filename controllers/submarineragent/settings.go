@@ -61,7 +61,7 @@ func (m *member) deploymentConfigs(ctx context.Context) (references []addonv1.Co
 	}
 	management := &addonv1.ClusterManagementAddOn{}
 	err = load(ctx, m, "", broker.ResourceName, management)
-	for _, config := range management.Spec.SupportedConfigs {
+	for _, config := range management.Spec.SupportedConfigs { //nolint:staticcheck // It is how v1alpha1 says so.
 		if config.ConfigGroupResource == kind && config.DefaultConfig != nil {
 			references = append(references, *config.DefaultConfig)
 		}

@@ -46,6 +46,33 @@ rules:
   verbs:
   - impersonate
 - apiGroups:
+  - ""
+  resources:
+  - services
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - update
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - services/status
+  verbs:
+  - update
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - create
+  - delete
+  - list
+  - update
+  - watch
+- apiGroups:
   - events.k8s.io
   resources:
   - events
@@ -149,6 +176,40 @@ rules:
   - update
   - watch
 - apiGroups:
+  - net.skerry.dev
+  resources:
+  - loadbalancers
+  - natgateways
+  - networkinterfaces
+  - networks
+  verbs:
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - net.skerry.dev
+  resources:
+  - loadbalancers/status
+  - natgateways/status
+  - networkinterfaces/status
+  - networks/status
+  - virtualips/status
+  verbs:
+  - update
+- apiGroups:
+  - net.skerry.dev
+  resources:
+  - virtualips
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - update
+  - watch
+- apiGroups:
   - packs.skerry.dev
   resources:
   - resourcepacks
@@ -212,6 +273,20 @@ rules:
   - list
   - watch
 - apiGroups:
+  - apinet.skerry.dev
+  resources:
+  - allocations
+  - forwardings
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - apinet.skerry.dev
+  resources:
+  - forwardings/status
+  verbs:
+  - update
+- apiGroups:
   - discovery.k8s.io
   resources:
   - endpointslices
@@ -241,6 +316,13 @@ rules:
   - delete
   - list
   - update
+  - watch
+- apiGroups:
+  - net.skerry.dev
+  resources:
+  - networkinterfaces
+  verbs:
+  - list
   - watch
 - apiGroups:
   - networking.k8s.io
@@ -273,6 +355,14 @@ rules:
   - get
   - list
   - patch
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  - services
+  verbs:
+  - list
   - watch
 - apiGroups:
   - ""
@@ -342,6 +432,36 @@ rules:
   - get
   - list
   - patch
+  - watch
+- apiGroups:
+  - apinet.skerry.dev
+  resources:
+  - addresspools
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - apinet.skerry.dev
+  resources:
+  - addresspools/status
+  - networks/status
+  - publicips/status
+  verbs:
+  - update
+- apiGroups:
+  - apinet.skerry.dev
+  resources:
+  - allocations
+  - forwardings
+  - networks
+  - publicips
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - update
   - watch
 - apiGroups:
   - cluster.open-cluster-management.io
@@ -499,6 +619,13 @@ rules:
   - list
   - patch
   - update
+  - watch
+- apiGroups:
+  - submariner.io
+  resources:
+  - gateways
+  verbs:
+  - list
   - watch
 - apiGroups:
   - submarineraddon.open-cluster-management.io

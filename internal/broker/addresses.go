@@ -172,7 +172,7 @@ func (b *Broker) Admit(ctx context.Context, settings operatorv1.BrokerSpec, requ
 func Describe(record *subv1.Cluster) (m globalnet.Member, err error) {
 	m.Name = record.Spec.ClusterID
 	m.Networks, _ = globalnet.Parse(record.Annotations[NetworksAnnotation]) // They are only a hint.
-	m.Ranges, err = globalnet.Parse(slices.Concat(record.Spec.ClusterCIDR, record.Spec.ServiceCIDR)...)
+	m.Ranges, err = globalnet.Parse(slices.Concat(record.Spec.ClusterCIDR, record.Spec.ServiceCIDR, []string{record.Annotations[RoutedAnnotation]})...)
 	return m, err
 }
 

@@ -33,14 +33,17 @@ const (
 	ObjectName = "submariner-broker"
 	RoleName   = "submariner-k8s-broker-cluster"
 	// KeySecret has the pre-shared key under KeyField, on the hub and on each member.
-	KeySecret, KeyField = "submariner-ipsec-psk", "psk"
+	KeySecret = "submariner-ipsec-psk"
+	KeyField  = "psk"
 	// CredentialSecret has a member's token and the hub's CA, on that member.
 	CredentialSecret = "submariner-broker-secret"
 	// ResourceName is that of the add-on, its SubmarinerConfig and the Submariner resource.
-	ResourceName               = "submariner"
-	OperatorWork, ResourceWork = "submariner-operator", "submariner-resource"
+	ResourceName = "submariner"
+	OperatorWork = "submariner-operator"
+	ResourceWork = "submariner-resource"
 
-	BackupLabelKey, BackupLabelValue = "cluster.open-cluster-management.io/backup", "submariner"
+	BackupLabelKey   = "cluster.open-cluster-management.io/backup"
+	BackupLabelValue = "submariner"
 	// AddOnFinalizer keeps an add-on until its cluster has left the broker.
 	AddOnFinalizer = "submarineraddon.open-cluster-management.io/submariner-addon-cleanup"
 )
@@ -60,6 +63,8 @@ const (
 	Finalizer = "fleet.skerry.dev/tunnel"
 	// NetworksAnnotation on a Cluster record lists the networks of its nodes.
 	NetworksAnnotation = "submariner.skerry.dev/networks"
+	// RoutedAnnotation on it lists the ranges that may hold fixed backends. They count among its ranges.
+	RoutedAnnotation = "submariner.skerry.dev/routed"
 
 	// secretsRole is for upstream's operator, which does not start unless it can watch the broker's Secrets.
 	secretsRole = RoleName + "-secrets"

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -31,6 +32,8 @@ import (
 	"skerry.dev/skerry/controllers/minecraft"
 	"skerry.dev/skerry/controllers/resourcepack"
 	"skerry.dev/skerry/controllers/submarineragent"
+	"skerry.dev/skerry/internal/allocator"
+	"skerry.dev/skerry/internal/gateway"
 	"skerry.dev/skerry/internal/hublink"
 	"skerry.dev/skerry/internal/scheme"
 	"skerry.dev/skerry/internal/setup"
@@ -85,6 +88,7 @@ var Hub = Process{
 			},
 			"federation": {&fleet.FederationOperatorReconciler{}, &fleet.FederationHostReconciler{}, &fleet.FederationMemberReconciler{}},
 			"tunnel":     {&fleet.SubmarinerReconciler{}, &fleet.SubmarinerBrokerReconciler{}},
+			"addresses":  {&allocator.Allocator{}},
 			"submariner-addon": {setupFunc(func(mgr ctrl.Manager) error {
 				_, err := submarineragent.NewSubmarinerAgentController(mgr, submarineragent.Options{Clock: clock})
 				return err
@@ -95,6 +99,7 @@ var Hub = Process{
 		ours := labelled(fleetv1.ClusterLabel)
 		return map[client.Object]cache.ByObject{
 			&corev1.ServiceAccount{}: ours, &rbacv1.Role{}: ours, &rbacv1.RoleBinding{}: ours, &coordinationv1.Lease{}: ours,
+			&corev1.Node{}: {Transform: gateway.OnlyNetwork}, &corev1.Service{}: {Field: fields.OneTermEqualSelector("spec.type", string(corev1.ServiceTypeLoadBalancer))},
 		}
 	},
 }
@@ -115,6 +120,7 @@ var Agent = Process{
 			"tunnel": {setupFunc(func(mgr ctrl.Manager) error {
 				return (&fleet.SubmarinerOperatorReconciler{Clock: clock, Image: image, RESTConfig: administrator(mgr)}).SetupWithManager(mgr)
 			})},
+			"networking": {setupFunc(followHub)},
 			"minecraft": {
 				&minecraft.MinecraftServerReconciler{Clock: clock, Image: image}, &minecraft.MinecraftServerSetReconciler{},
 				&minecraft.MinecraftDeploymentReconciler{Clock: clock}, &minecraft.MinecraftStatefulSetReconciler{Clock: clock},

@@ -9,8 +9,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -18,6 +16,7 @@ import (
 
 	subv1 "skerry.dev/skerry/api/submariner/v1"
 	"skerry.dev/skerry/internal/registration"
+	"skerry.dev/skerry/internal/scheme"
 )
 
 // brokerTarget is how the broker is reached. The courier starts anew when any of it changes.
@@ -41,25 +40,13 @@ func (v *view) broker(local *rest.Config) brokerTarget {
 	return target
 }
 
-// brokerMapper spares discovery on the hub, which costs many requests when all edges reconnect.
-func brokerMapper() meta.RESTMapper {
-	mapper := meta.NewDefaultRESTMapper([]schema.GroupVersion{subv1.GroupVersion, discoveryv1.SchemeGroupVersion})
-	for _, kind := range []schema.GroupVersionKind{
-		subv1.GroupVersion.WithKind("Cluster"), subv1.GroupVersion.WithKind("Endpoint"), discoveryv1.SchemeGroupVersion.WithKind("EndpointSlice"),
-	} {
-		mapper.Add(kind, meta.RESTScopeNamespace)
-		mapper.Add(kind.GroupVersion().WithKind(kind.Kind+"List"), meta.RESTScopeNamespace)
-	}
-	return mapper
-}
-
 // runCourier changes nothing until it has heard from the broker, so an outage of the hub takes no peer away.
 func (g *Gateway) runCourier(ctx context.Context, target brokerTarget, tell func(error)) {
 	if target.Token == "" {
 		tell(errors.New("waiting for the Secret with the broker's token"))
 		return
 	}
-	config, mapper := &rest.Config{Host: target.Server, BearerToken: target.Token, TLSClientConfig: target.TLS, QPS: -1}, brokerMapper()
+	config, mapper := &rest.Config{Host: target.Server, BearerToken: target.Token, TLSClientConfig: target.TLS, QPS: -1}, scheme.Mapper(&subv1.Cluster{}, &subv1.Endpoint{}, &discoveryv1.EndpointSlice{})
 	// A cache goes on answering while its watch fails.
 	var loaded, suspect atomic.Bool
 	unreadable := func(err error) error { return fmt.Errorf("reading the broker at %s: %w", target.Server, err) }

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	mcsv1 "sigs.k8s.io/mcs-api/pkg/apis/v1alpha1"
 
+	apinetv1 "skerry.dev/skerry/api/apinet/v1alpha1"
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	subv1 "skerry.dev/skerry/api/submariner/v1"
 	operatorv1 "skerry.dev/skerry/api/submariner/v1alpha1"
@@ -129,5 +130,40 @@ func TestOneMembersFloodCostsTheOthersNothing(t *testing.T) {
 	}
 	if kept := bounded(records); len(kept) != maxRecords+1 || kept[0] != &fair {
 		t.Errorf("got %d records, starting with %v", len(kept), kept[0])
+	}
+}
+
+func TestAMemberPointsOnlyItsOwnAddressAtItsOwnSubnets(t *testing.T) {
+	d := door{Members: map[string]member{"edge": {Subnets: prefixes("10.1.0.0/16")}}, Nodes: prefixes("192.0.2.10/32"), InUse: []apinetv1.Port{{Protocol: "TCP", Port: 2222}}}
+	tcp := func(ports ...int32) (all []apinetv1.Port) {
+		for _, port := range ports {
+			all = append(all, apinetv1.Port{Protocol: "TCP", Port: port})
+		}
+		return all
+	}
+	to := func(port int32, backend apinetv1.IP) apinetv1.ForwardingSpec {
+		return apinetv1.ForwardingSpec{Ports: []apinetv1.ForwardedPort{{Port: tcp(port)[0], Backends: []apinetv1.Backend{{IP: backend}}}}}
+	}
+	for _, c := range []struct {
+		want, holder string
+		address      apinetv1.IP
+		held         []apinetv1.Port
+		spec         apinetv1.ForwardingSpec
+	}{
+		{"Forwarding", "edge", "192.0.2.1", nil, apinetv1.ForwardingSpec{Target: "10.1.0.2"}},
+		{"Forwarding", "edge", "192.0.2.10", tcp(80), to(80, "10.1.0.2")},
+		{"NotHeld", "other", "192.0.2.1", nil, to(80, "10.1.0.2")},
+		{"NotHeld", "edge", "192.0.2.1", tcp(80), to(81, "10.1.0.2")},
+		{"NotHeld", "edge", "192.0.2.1", tcp(80), apinetv1.ForwardingSpec{Target: "10.1.0.2"}},
+		{"ForeignBackend", "edge", "192.0.2.1", nil, to(80, "10.2.0.2")},
+		{"ForeignBackend", "edge", "192.0.2.1", nil, apinetv1.ForwardingSpec{Blocks: []apinetv1.Block{{Source: "10.2.0.2", Port: 1024, EndPort: 2047}}}},
+		{"SharedOnly", "edge", "192.0.2.10", nil, apinetv1.ForwardingSpec{Target: "10.1.0.2"}},
+		{"PortReserved", "edge", "192.0.2.10", tcp(2222), to(2222, "10.1.0.2")},
+	} {
+		lock := &apinetv1.Allocation{Spec: apinetv1.AllocationSpec{IP: c.address, Claims: []apinetv1.Claim{{Namespace: c.holder, Name: "a", Ports: c.held}}}}
+		_, site, verdicts := d.site(lock, []apinetv1.Forwarding{{ObjectMeta: metav1.ObjectMeta{Namespace: "edge", Name: "a"}, Spec: c.spec}})
+		if programmed := site.Target.IsValid() || len(site.Rules)+len(site.Blocks) > 0; verdicts[0].Reason != c.want || programmed != verdicts[0].OK {
+			t.Errorf("want %s, got %+v and %+v", c.want, verdicts[0], site)
+		}
 	}
 }

@@ -6,12 +6,15 @@
 package gateway
 
 import (
+	"encoding/json"
+
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	apinetv1 "skerry.dev/skerry/api/apinet/v1alpha1"
 	subv1 "skerry.dev/skerry/api/submariner/v1"
 	operatorv1 "skerry.dev/skerry/api/submariner/v1alpha1"
 )
@@ -23,6 +26,9 @@ import (
 // +kubebuilder:rbac:roleName=skerry-gateway,groups=multicluster.x-k8s.io,resources=serviceexports,verbs=list;watch
 // +kubebuilder:rbac:roleName=skerry-gateway,groups=multicluster.x-k8s.io,resources=serviceimports,verbs=list;watch;create;update;delete
 // +kubebuilder:rbac:roleName=skerry-gateway,groups=multicluster.x-k8s.io,resources=serviceexports/status;serviceimports/status,verbs=update
+// +kubebuilder:rbac:roleName=skerry-gateway,groups=net.skerry.dev,resources=networkinterfaces,verbs=list;watch
+// +kubebuilder:rbac:roleName=skerry-gateway,groups=apinet.skerry.dev,resources=allocations;forwardings,verbs=list;watch
+// +kubebuilder:rbac:roleName=skerry-gateway,groups=apinet.skerry.dev,resources=forwardings/status,verbs=update
 // +kubebuilder:rbac:roleName=skerry-gateway,namespace=submariner-operator,groups=submariner.io,resources=submariners,verbs=get;list;watch
 // +kubebuilder:rbac:roleName=skerry-gateway,namespace=submariner-operator,groups=submariner.io,resources=clusters;endpoints;gateways,verbs=list;watch;create;update;delete
 // +kubebuilder:rbac:roleName=skerry-gateway,namespace=submariner-operator,groups=discovery.k8s.io,resources=endpointslices,verbs=create;update;delete
@@ -41,7 +47,7 @@ const (
 
 // Watched narrows a cache to what every node needs.
 func Watched(namespace string) map[client.Object]cache.ByObject {
-	watched := map[client.Object]cache.ByObject{&corev1.Node{}: {Transform: onlyNetwork}}
+	watched := map[client.Object]cache.ByObject{&corev1.Node{}: {Transform: OnlyNetwork}}
 	for _, kind := range []client.Object{
 		&operatorv1.Submariner{}, &corev1.Secret{}, &coordinationv1.Lease{}, &subv1.Gateway{}, &subv1.Cluster{}, &subv1.Endpoint{}, &discoveryv1.EndpointSlice{},
 	} {
@@ -50,9 +56,19 @@ func Watched(namespace string) map[client.Object]cache.ByObject {
 	return watched
 }
 
-func onlyNetwork(obj any) (any, error) {
+// OnlyNetwork is a cache's transform that drops most of a node's status.
+func OnlyNetwork(obj any) (any, error) {
 	if node, ok := obj.(*corev1.Node); ok {
 		node.Status, node.ManagedFields = corev1.NodeStatus{Addresses: node.Status.Addresses}, nil
 	}
 	return obj, nil
+}
+
+// portsAnnotation on the hub's Gateway lists the ports that its node listens on, as JSON.
+const portsAnnotation = "submariner.skerry.dev/ports-in-use"
+
+// PortsInUse returns the ports that a gateway's node listens on.
+func PortsInUse(report *subv1.Gateway) (ports []apinetv1.Port) {
+	_ = json.Unmarshal([]byte(report.Annotations[portsAnnotation]), &ports) // Only the hub's active gateway has it.
+	return ports
 }

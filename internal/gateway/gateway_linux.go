@@ -24,6 +24,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	apinetv1 "skerry.dev/skerry/api/apinet/v1alpha1"
+	netv1 "skerry.dev/skerry/api/net/v1alpha1"
 	subv1 "skerry.dev/skerry/api/submariner/v1"
 	operatorv1 "skerry.dev/skerry/api/submariner/v1alpha1"
 	"skerry.dev/skerry/internal/broker"
@@ -50,13 +52,18 @@ type Gateway struct {
 
 	passes *loop
 	// terms is positive while the lease is being renewed.
-	terms                        atomic.Int32
-	campaign, publisher, courier task
+	terms                                atomic.Int32
+	campaign, publisher, courier, lender task
+
+	started time.Time
+	// withdrawn is set while the node is known to answer for no public address.
+	withdrawn bool
+	inUse     []apinetv1.Port
 }
 
 // Setup has mgr run the gateway of a node. mgr's cache has to be narrowed by Watched.
 func Setup(mgr ctrl.Manager, namespace, node string) error {
-	g := &Gateway{Client: mgr.GetClient(), mgr: mgr, namespace: namespace, node: node, passes: newLoop()}
+	g := &Gateway{Client: mgr.GetClient(), mgr: mgr, namespace: namespace, node: node, passes: newLoop(), started: time.Now()}
 	return errors.Join(mgr.Add(manager.RunnableFunc(g.run)), mgr.AddReadyzCheck("node", func(*http.Request) error {
 		// The operator takes this for the sign that an uninstall is done.
 		if !g.ready.Load() {
@@ -67,7 +74,7 @@ func Setup(mgr ctrl.Manager, namespace, node string) error {
 }
 
 func (g *Gateway) run(ctx context.Context) error {
-	if err := g.passes.follow(ctx, g.mgr.GetCache(), append(viewKinds(), &subv1.Gateway{})...); err != nil {
+	if err := g.passes.follow(ctx, g.mgr.GetCache(), append(viewKinds(), &subv1.Gateway{}, &netv1.NetworkInterface{})...); err != nil {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
@@ -133,9 +140,18 @@ func (g *Gateway) connect(ctx context.Context, v *view) ([]peer, error) {
 	catalog := v.catalog(peers, mapping)
 	g.resolver.Serve(catalog)
 	err = g.keepTunnel(ctx, v, wire.Settings{SharedKey: v.sharedKey, Port: v.port(), MTU: mtu, Mapping: mapping, Probes: v.probes()})
-	applyErr := g.host.Apply(v.plan(peers, networks, catalog.Exported(), mtu))
+	var interfaces netv1.NetworkInterfaceList
+	if err := g.List(ctx, &interfaces, client.UnsafeDisableDeepCopy); err != nil {
+		return peers, err
+	}
+	plan := v.plan(peers, networks, catalog.Exported(), mtu)
+	v.publish(plan, interfaces.Items)
+	applyErr := g.host.Apply(plan)
 	if g.guarded = g.guarded || applyErr == nil; g.guarded && g.tunnel != nil {
 		g.tunnel.SetPeers(linked(peers))
+	}
+	if g.guarded {
+		err = errors.Join(err, g.lend(ctx, v, peers, plan))
 	}
 	if g.tunnel != nil && len(catalog.Exported()) > 0 && hostnet.UsesIPVS() {
 		err = errors.Join(err, hostnet.ErrIPVS)
@@ -168,7 +184,7 @@ func (g *Gateway) closeTunnel() {
 
 func (g *Gateway) standDown() {
 	g.closeTunnel()
-	for _, t := range []*task{&g.courier, &g.publisher, &g.campaign} {
+	for _, t := range []*task{&g.lender, &g.courier, &g.publisher, &g.campaign} {
 		t.stop()
 	}
 }
@@ -181,7 +197,7 @@ func (g *Gateway) clear() error {
 	g.standDown()
 	g.resolver.Serve(nil)
 	g.guarded = false
-	err := g.host.Remove()
+	err := errors.Join(g.stopLending(), g.host.Remove())
 	if g.cleared = err == nil; g.cleared {
 		g.ready.Store(false)
 	}
@@ -206,6 +222,8 @@ func (g *Gateway) identity(ctx context.Context) (wire.Identity, error) {
 	return wire.NewIdentity(secret.Data["key"], g.node), err
 }
 
+const leaseDuration = 10 * time.Second
+
 // runCampaign never gives the lease up, so a restarted process has it at once. And a node stays active until it sees
 // another holder, so the tunnel outlasts its cluster's API server.
 func (g *Gateway) runCampaign(ctx context.Context, tell func(error)) {
@@ -215,7 +233,7 @@ func (g *Gateway) runCampaign(ctx context.Context, tell func(error)) {
 			Lock: &resourcelock.LeaseLock{
 				LeaseMeta: metav1.ObjectMeta{Namespace: g.namespace, Name: LeaseName}, Client: leases, LockConfig: resourcelock.ResourceLockConfig{Identity: g.node},
 			},
-			LeaseDuration: 10 * time.Second, RenewDeadline: 7 * time.Second, RetryPeriod: 2 * time.Second,
+			LeaseDuration: leaseDuration, RenewDeadline: 7 * time.Second, RetryPeriod: 2 * time.Second,
 			Callbacks: leaderelection.LeaderCallbacks{OnStoppedLeading: func() {}, OnStartedLeading: func(term context.Context) {
 				g.terms.Add(1)
 				g.passes.wake()

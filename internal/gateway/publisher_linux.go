@@ -19,6 +19,7 @@ import (
 	mcsv1 "sigs.k8s.io/mcs-api/pkg/apis/v1alpha1"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	netv1 "skerry.dev/skerry/api/net/v1alpha1"
 	subv1 "skerry.dev/skerry/api/submariner/v1"
 	"skerry.dev/skerry/internal/broker"
 	"skerry.dev/skerry/internal/clusterset"
@@ -57,6 +58,9 @@ func (p *publisher) pass(ctx context.Context, v *view) error {
 		return err
 	}
 	if v.networks, err = p.networks(ctx, v, networks); err != nil {
+		return err
+	}
+	if v.routed, err = p.routed(ctx, v); err != nil {
 		return err
 	}
 	have, _ := v.split(v.cluster())
@@ -104,6 +108,20 @@ func (p *publisher) networks(ctx context.Context, v *view, attached []netip.Pref
 	return globalnet.Subtract(slices.Concat(attached, reserved, routed[:min(len(routed), most)]), nil).Prefixes(), err
 }
 
+// routed returns what administrators have allowed for fixed addresses, as far as it can join the cluster's ranges.
+func (p *publisher) routed(ctx context.Context, v *view) ([]netip.Prefix, error) {
+	var namespaces corev1.NamespaceList
+	var allowed []netip.Prefix
+	err := p.all.List(ctx, &namespaces, client.UnsafeDisableDeepCopy)
+	for _, namespace := range namespaces.Items {
+		ranges, _ := globalnet.Parse(namespace.Annotations[netv1.AllowedCIDRsAnnotation]) // Its interfaces report that.
+		allowed = append(allowed, slices.DeleteFunc(ranges, func(r netip.Prefix) bool { return !r.Addr().IsGlobalUnicast() || r.Bits() < r.Addr().BitLen()/2 })...)
+	}
+	own := slices.Concat(v.pods, v.services)
+	allowed = globalnet.Subtract(allowed, own).Prefixes()
+	return allowed[:max(0, min(len(allowed), globalnet.MaxRanges-len(own)))], err
+}
+
 func (v *view) recordNamed(name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Name: name, Labels: labels.Set{subv1.ClusterIDLabel: v.cluster()}}
 }
@@ -114,7 +132,7 @@ func (v *view) clusterRecord() *subv1.Cluster {
 		ClusterID: v.cluster(), ColorCodes: []string{"blue"},
 		ClusterCIDR: globalnet.Texts(v.pods), ServiceCIDR: globalnet.Texts(v.services), GlobalCIDR: globalnet.Texts(blocks),
 	}}
-	record.Annotations = labels.Set{broker.NetworksAnnotation: globalnet.Join(v.networks), guessedAnnotation: strconv.FormatBool(v.guessed)}
+	record.Annotations = labels.Set{broker.NetworksAnnotation: globalnet.Join(v.networks), broker.RoutedAnnotation: globalnet.Join(v.routed), guessedAnnotation: strconv.FormatBool(v.guessed)}
 	return record
 }
 

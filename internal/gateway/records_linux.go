@@ -92,7 +92,7 @@ func content(record client.Object, namespace string) client.Object {
 		return all
 	}
 	head := metav1.ObjectMeta{
-		Namespace: namespace, Name: record.GetName(), Annotations: only(record.GetAnnotations(), broker.NetworksAnnotation, guessedAnnotation),
+		Namespace: namespace, Name: record.GetName(), Annotations: only(record.GetAnnotations(), broker.NetworksAnnotation, broker.RoutedAnnotation, guessedAnnotation),
 		Labels: only(record.GetLabels(), append(slices.Clip(clusterset.Labels), subv1.ClusterIDLabel)...),
 	}
 	switch record := record.DeepCopyObject().(type) {

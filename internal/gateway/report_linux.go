@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -24,7 +25,7 @@ const retime = 30 * time.Second
 // report keeps the node's Gateway object. A node that cannot become active has one only while it has a fault.
 func (g *Gateway) report(ctx context.Context, v *view, peers []peer, fault error) error {
 	stored := &subv1.Gateway{ObjectMeta: metav1.ObjectMeta{Namespace: g.namespace, Name: g.node}}
-	if fault = errors.Join(fault, g.campaign.err(), g.publisher.err(), g.courier.err()); fault == nil && !v.eligible() && v.active != g.node {
+	if fault = errors.Join(fault, g.campaign.err(), g.publisher.err(), g.courier.err(), g.lender.err()); fault == nil && !v.eligible() && v.active != g.node {
 		return client.IgnoreNotFound(g.deleteIfPresent(ctx, stored))
 	}
 	mapping, _ := v.mapping() // That is in fault.
@@ -44,6 +45,9 @@ func (g *Gateway) report(ctx context.Context, v *view, peers []peer, fault error
 	_, err := controllerutil.CreateOrUpdate(ctx, g, stored, func() error {
 		if g.isNews(stored.Status, next) {
 			stored.Status, g.timed = next, time.Now()
+		}
+		if ports, _ := json.Marshal(g.inUse); len(g.inUse) > 0 {
+			metav1.SetMetaDataAnnotation(&stored.ObjectMeta, portsAnnotation, string(ports))
 		}
 		return controllerutil.SetOwnerReference(v.self, stored, g.Scheme())
 	})

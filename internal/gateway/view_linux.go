@@ -17,7 +17,9 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	apinetv1 "skerry.dev/skerry/api/apinet/v1alpha1"
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	netv1 "skerry.dev/skerry/api/net/v1alpha1"
 	subv1 "skerry.dev/skerry/api/submariner/v1"
 	operatorv1 "skerry.dev/skerry/api/submariner/v1alpha1"
 	"skerry.dev/skerry/internal/broker"
@@ -47,6 +49,8 @@ type view struct {
 	records
 	// pods and services are the ranges in the cluster's own record.
 	pods, services []netip.Prefix
+	// routed are the ranges that may hold fixed backends.
+	routed []netip.Prefix
 	// guessed is set if pods is only the nodes' ranges, widened.
 	guessed bool
 	// networks are what the cluster needs outside the tunnel.
@@ -76,7 +80,7 @@ func look(ctx context.Context, c client.Reader, namespace, node string) (*view, 
 	var report subv1.Gateway
 	spec := &v.resource.Spec
 	err := errors.Join(
-		c.Get(ctx, client.ObjectKey{Name: node}, v.self), c.List(ctx, &nodes), v.records.read(ctx, c, namespace),
+		c.Get(ctx, client.ObjectKey{Name: node}, v.self), c.List(ctx, &nodes), v.read(ctx, c, namespace),
 		get(spec.CeIPSecPSKSecret, &key), get(spec.BrokerK8sSecret, &credentials), get(LeaseName, &lease), get(spec.ClusterID, &own),
 	)
 	v.active, v.sharedKey, v.credentials = ptr.Deref(lease.Spec.HolderIdentity, ""), key.Data[broker.KeyField], credentials.Data
@@ -86,6 +90,7 @@ func look(ctx context.Context, c client.Reader, namespace, node string) (*view, 
 	v.pods, _ = globalnet.Parse(own.Spec.ClusterCIDR...) // The publisher replaces what cannot be read.
 	v.services, _ = globalnet.Parse(own.Spec.ServiceCIDR...)
 	v.networks, _ = globalnet.Parse(own.Annotations[broker.NetworksAnnotation])
+	v.routed, _ = globalnet.Parse(own.Annotations[broker.RoutedAnnotation])
 	v.guessed = own.Annotations[guessedAnnotation] == "true"
 	if err == nil && len(describeNode(v.self).Addresses) == 0 {
 		err = fmt.Errorf("the node %s has no address in its status", node)
@@ -106,7 +111,7 @@ func (v *view) mapping() (globalnet.Mapping, error) {
 	if err != nil {
 		return nil, err
 	}
-	return globalnet.Layout(slices.Concat(v.pods, v.services), blocks)
+	return globalnet.Layout(slices.Concat(v.pods, v.services, v.routed), blocks)
 }
 
 // probes are the two ends of the service range, which Kubernetes does not hand out, and which the others route to anyway.
@@ -124,8 +129,12 @@ func (v *view) port() int {
 	return cmp.Or(int(own), int(v.resource.Spec.CeIPSecNATTPort), 4500)
 }
 
-// eligible says whether this node may become the active one. Each preference counts only if some node meets it.
 func (v *view) eligible() bool {
+	return slices.ContainsFunc(v.candidateNodes(), func(n corev1.Node) bool { return n.Name == v.self.Name })
+}
+
+// candidateNodes may become the active one. Each preference counts only if some node meets it.
+func (v *view) candidateNodes() []corev1.Node {
 	preferences := []func(corev1.Node) bool{
 		func(n corev1.Node) bool { return n.Labels[gatewayLabel] != "false" },
 		func(n corev1.Node) bool { return n.Labels[gatewayLabel] == "true" },
@@ -146,7 +155,7 @@ func (v *view) eligible() bool {
 			candidates = slices.DeleteFunc(candidates, func(n corev1.Node) bool { return !meets(n) })
 		}
 	}
-	return slices.ContainsFunc(candidates, func(n corev1.Node) bool { return n.Name == v.self.Name })
+	return candidates
 }
 
 // publicHost is an address or a name, if the node has one. Nothing is ever asked on the internet.
@@ -189,6 +198,7 @@ func (v *view) nodeAddresses() (prefixes []netip.Prefix) {
 func (v *view) plan(peers []peer, networks []netip.Prefix, exported []netip.Addr, mtu int) *hostnet.Plan {
 	plan := &hostnet.Plan{
 		Self: describeNode(v.self), Active: v.active, Pods: v.pods, Exported: exported, Probes: v.probes(), Relay: v.isHub() && !v.hubOnly(), MTU: mtu,
+		IsHub: v.isHub(), Local: slices.Concat(v.pods, v.services, v.routed, v.nodeAddresses()),
 	}
 	for _, node := range v.nodes {
 		if described := describeNode(&node); len(described.Addresses) > 0 {
@@ -217,7 +227,28 @@ func (v *view) plan(peers []peer, networks []netip.Prefix, exported []netip.Addr
 		}
 	}
 	plan.Remote = globalnet.Subtract(remote, kept).Prefixes()
+	// The hub's own network may be a public one, with clients on it.
+	if plan.Kept = kept; v.isHub() {
+		plan.Kept, _ = globalnet.Parse(v.resource.Annotations[fleetv1.ReservedAnnotation]) // The publisher reports a bad one.
+	}
 	return plan
+}
+
+// publish adds the interfaces that need more than any pod gets.
+func (v *view) publish(plan *hostnet.Plan, interfaces []netv1.NetworkInterface) {
+	for _, nic := range interfaces {
+		for _, family := range []corev1.IPFamily{corev1.IPv4Protocol, corev1.IPv6Protocol} {
+			address := nic.Address(family).Addr()
+			if globalnet.Holds(v.routed, address) {
+				plan.Published = append(plan.Published, address)
+			}
+			if address.IsValid() && slices.ContainsFunc(nic.Status.PublicIPs, func(ip apinetv1.IP) bool { return ip.Family() == family }) {
+				plan.Egress = append(plan.Egress, address)
+			}
+		}
+	}
+	slices.SortFunc(plan.Published, netip.Addr.Compare)
+	slices.SortFunc(plan.Egress, netip.Addr.Compare)
 }
 
 func (v *view) catalog(peers []peer, mapping globalnet.Mapping) clusterset.Catalog {

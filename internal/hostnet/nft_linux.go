@@ -50,14 +50,20 @@ func (f family) snat(load expr.Any) terms {
 	return terms{load, &expr.NAT{Type: expr.NATTypeSourceNAT, Family: uint32(f.protocol), RegAddrMin: 1}}
 }
 
-// clamp lowers the segment size that a SYN offers. The kernel never raises it.
-func (f family) clamp(mtu int) terms {
-	const flagsAt, syn, maxSegmentOption = 13, 0x02, 2
+func isSYN() terms {
+	const flagsAt, syn = 13, 0x02
 	return append(metaIs(expr.MetaKeyL4PROTO, unix.IPPROTO_TCP),
 		&expr.Payload{DestRegister: 1, Base: expr.PayloadBaseTransportHeader, Offset: flagsAt, Len: 1},
-		&expr.Bitwise{SourceRegister: 1, DestRegister: 1, Len: 1, Mask: []byte{syn}, Xor: []byte{0}}, equals(syn),
+		&expr.Bitwise{SourceRegister: 1, DestRegister: 1, Len: 1, Mask: []byte{syn}, Xor: []byte{0}}, equals(syn))
+}
+
+// clamp lowers the segment size that a SYN offers. The kernel never raises it.
+func (f family) clamp(mtu int) terms {
+	const maxSegmentOption = 2
+	return terms{
 		&expr.Immediate{Register: 1, Data: binaryutil.BigEndian.PutUint16(uint16(mtu - f.headers))},
-		&expr.Exthdr{SourceRegister: 1, Op: expr.ExthdrOpTcpopt, Type: maxSegmentOption, Offset: 2, Len: 2})
+		&expr.Exthdr{SourceRegister: 1, Op: expr.ExthdrOpTcpopt, Type: maxSegmentOption, Offset: 2, Len: 2},
+	}
 }
 
 func equals(data ...byte) expr.Any { return &expr.Cmp{Op: expr.CmpOpEq, Register: 1, Data: data} }
@@ -94,7 +100,19 @@ func established() terms {
 	return not(terms{&expr.Ct{Register: 1, Key: expr.CtKeySTATE}, bitwise(expr.CtStateBitESTABLISHED|expr.CtStateBitRELATED, 0), equals(word(0)...)})
 }
 
+func isNew() terms {
+	return not(terms{&expr.Ct{Register: 1, Key: expr.CtKeySTATE}, bitwise(expr.CtStateBitNEW, 0), equals(word(0)...)})
+}
+
 func isReply() terms { return terms{&expr.Ct{Register: 1, Key: expr.CtKeyDIRECTION}, equals(1)} }
+
+func isPublic() terms {
+	return terms{&expr.Ct{Register: 1, Key: expr.CtKeyMARK}, bitwise(publicMark, 0), equals(word(publicMark)...)}
+}
+
+func makePublic() terms {
+	return terms{&expr.Ct{Register: 1, Key: expr.CtKeyMARK}, bitwise(^uint32(publicMark), publicMark), &expr.Ct{Register: 1, Key: expr.CtKeyMARK, SourceRegister: true}}
+}
 
 func hasMark(bit uint32) terms {
 	return terms{&expr.Meta{Key: expr.MetaKeyMARK, Register: 1}, bitwise(bit, 0), equals(word(bit)...)}
@@ -113,20 +131,21 @@ var (
 // ruleset gathers a table in one transaction.
 type ruleset struct {
 	*nftables.Conn
-	err error
+	table *nftables.Table
+	err   error
 }
 
-func connect() (*nftables.Conn, error) {
+func connect(options ...nftables.ConnOption) (*nftables.Conn, error) {
 	// A transaction is sent at once, and large sets exceed the usual buffer.
-	return nftables.New(nftables.WithSockOptions(func(socket *mdnetlink.Conn) error {
-		return errors.Join(socket.SetWriteBuffer(8<<20), socket.SetReadBuffer(8<<20))
-	}))
+	return nftables.New(append(options, nftables.WithSockOptions(func(socket *mdnetlink.Conn) error {
+		return errors.Join(socket.SetWriteBuffer(64<<20), socket.SetReadBuffer(64<<20))
+	}))...)
 }
 
 // addresses adds a set for each family.
 func (r *ruleset) addresses(name string, content *netipx.IPSet) {
 	for _, f := range families {
-		set := &nftables.Set{Table: table, Name: name + f.name, KeyType: f.keyType, Interval: true}
+		set := &nftables.Set{Table: r.table, Name: name + f.name, KeyType: f.keyType, Interval: true}
 		r.err = errors.Join(r.err, r.AddSet(set, nil))
 		var elements []nftables.SetElement
 		for _, span := range content.Ranges() {
@@ -146,8 +165,8 @@ func (r *ruleset) addresses(name string, content *netipx.IPSet) {
 
 // chain adds a base chain, and returns the way to add its rules.
 func (r *ruleset) chain(name string, kind nftables.ChainType, hook *nftables.ChainHook, priority nftables.ChainPriority) func(...terms) {
-	chain := r.AddChain(&nftables.Chain{Table: table, Name: name, Type: kind, Hooknum: hook, Priority: &priority})
+	chain := r.AddChain(&nftables.Chain{Table: r.table, Name: name, Type: kind, Hooknum: hook, Priority: &priority})
 	return func(parts ...terms) {
-		r.AddRule(&nftables.Rule{Table: table, Chain: chain, Exprs: slices.Concat(parts...)})
+		r.AddRule(&nftables.Rule{Table: r.table, Chain: chain, Exprs: slices.Concat(parts...)})
 	}
 }

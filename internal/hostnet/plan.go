@@ -39,6 +39,13 @@ type Plan struct {
 	Exported []netip.Addr
 	// Probes are the active gateway's addresses in the tunnel.
 	Probes []wire.Probes
+	// Published are fixed addresses that public ones may lead to, as they may to any pod.
+	Published []netip.Addr
+	// Egress are the sources whose own connections leave from a public address.
+	Egress []netip.Addr
+	// Local is the cluster's own network, and Kept what else is never reached from a public address.
+	Local, Kept []netip.Prefix
+	IsHub       bool
 	// Relay lets traffic out into the tunnel again.
 	Relay bool
 	// MTU is the tunnel's, and that of the node's own network is 80 more.
@@ -46,6 +53,9 @@ type Plan struct {
 }
 
 func (p *Plan) isActive() bool { return p.Active == p.Self.Name }
+
+// isDoor is true on the one node where public addresses arrive.
+func (p *Plan) isDoor() bool { return p.IsHub && p.isActive() }
 
 func hosts(addresses ...netip.Addr) (prefixes []netip.Prefix) {
 	for _, address := range addresses {

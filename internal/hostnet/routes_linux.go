@@ -22,6 +22,8 @@ const (
 	remoteTable = 4500
 	// inwardTable takes what comes out of the tunnel to the other nodes, by the way that their answers take.
 	inwardTable = 4501
+	// awayTable leads to the internet by way of the hub's public addresses.
+	awayTable = 4502
 	// tablePriority is that of the rules that lead to them.
 	tablePriority = 150
 )
@@ -37,19 +39,28 @@ func wantedRoutes(plan *Plan, overlay netlink.Link) (routes []netlink.Route, err
 	}
 	tunnel, _ := netlink.LinkByName(wire.Device) // It is not there until the gateway has opened it.
 	neighbours := plan.neighbours()
+	outward := map[netip.Prefix]int{}
 	for _, remote := range plan.Remote {
+		outward[remote] = remoteTable
+	}
+	for _, pods := range plan.Pods {
+		if !plan.isDoor() {
+			outward[netip.PrefixFrom(pods.Addr(), 0).Masked()] = awayTable
+		}
+	}
+	for to, table := range outward {
 		// Without this, traffic would follow the default route whenever the device is gone.
-		routes = append(routes, netlink.Route{Table: remoteTable, Dst: netipx.PrefixIPNet(remote), Priority: lastMetric, Type: unix.RTN_BLACKHOLE})
+		routes = append(routes, netlink.Route{Table: table, Dst: netipx.PrefixIPNet(to), Priority: lastMetric, Type: unix.RTN_BLACKHOLE})
 		var route netlink.Route
 		switch {
 		case plan.isActive() && tunnel != nil:
-			route = netlink.Route{Table: remoteTable, Dst: netipx.PrefixIPNet(remote), Priority: usualMetric, Type: unix.RTN_UNICAST, LinkIndex: tunnel.Attrs().Index}
+			route = netlink.Route{Table: table, Dst: netipx.PrefixIPNet(to), Priority: usualMetric, Type: unix.RTN_UNICAST, LinkIndex: tunnel.Attrs().Index}
 		case !plan.isActive() && len(neighbours) > 0:
-			route = via(neighbours[0], remote, remoteTable)
+			route = via(neighbours[0], to, table)
 		default:
 			continue
 		}
-		route.Src = plan.source(remote.Addr().Is4()).AsSlice()
+		route.Src = plan.source(to.Addr().Is4()).AsSlice()
 		routes = append(routes, route)
 	}
 	if !plan.isActive() || tunnel == nil {
@@ -82,7 +93,7 @@ func place(route netlink.Route) string { return fmt.Sprint(route.Table, route.Ds
 
 func applyRoutes(routes []netlink.Route) (err error) {
 	present := map[string]netlink.Route{}
-	for _, table := range []int{remoteTable, inwardTable} {
+	for _, table := range []int{remoteTable, inwardTable, awayTable} {
 		found, err := netlink.RouteListFiltered(netlink.FAMILY_ALL, &netlink.Route{Table: table}, netlink.RT_FILTER_TABLE)
 		if err != nil {
 			return err
@@ -107,14 +118,27 @@ func applyRoutes(routes []netlink.Route) (err error) {
 		err = errors.Join(err, netlink.RouteDel(&netlink.Route{Table: route.Table, Dst: route.Dst, Priority: route.Priority, Type: route.Type, Scope: route.Scope}))
 	}
 	for _, family := range []int{netlink.FAMILY_V4, netlink.FAMILY_V6} {
-		err = errors.Join(err, applyRule(family, remoteTable, "", used[family]), applyRule(family, inwardTable, wire.Device, used[family]))
+		for _, r := range rules {
+			err = errors.Join(err, r.apply(family, used[family]))
+		}
 	}
 	return err
 }
 
-func applyRule(family, table int, from string, wanted bool) error {
+// lookup leads the packets from a device, or with a mark, or else all, to a table.
+type lookup struct {
+	table int
+	from  string
+	mark  uint32
+}
+
+var rules = []lookup{{table: remoteTable}, {table: inwardTable, from: wire.Device}, {table: inwardTable, mark: inwardMark}, {table: awayTable, mark: awayMark}}
+
+func (l lookup) apply(family int, wanted bool) error {
 	rule := netlink.NewRule()
-	rule.Family, rule.Table, rule.Priority, rule.IifName = family, table, tablePriority, from
+	if rule.Family, rule.Table, rule.Priority, rule.IifName = family, l.table, tablePriority, l.from; l.mark != 0 {
+		rule.Mark, rule.Mask, rule.Priority = l.mark, &l.mark, tablePriority+1
+	}
 	change, harmless := netlink.RuleAdd, []error{unix.EEXIST}
 	if !wanted {
 		change, harmless = netlink.RuleDel, []error{unix.ENOENT, unix.EAFNOSUPPORT}

@@ -57,11 +57,11 @@ func (c *Cluster) Join(ctx context.Context, token registration.Token, settings S
 	}
 	moving := previous != nil && (previous.Spec.Hub.ID != token.HubID || previous.Spec.InstanceName != token.Edge)
 	if moving {
-		// The new hub would never remove the old one's tunnel.
+		// The new hub would never remove the old one's tunnel, or give its addresses back.
 		if err := c.stop(ctx, agent); err != nil {
 			return err
 		}
-		if err := c.removeTunnel(ctx); err != nil {
+		if err := errors.Join(c.returnAddresses(ctx, previous), c.removeTunnel(ctx)); err != nil {
 			return err
 		}
 	}

@@ -33,7 +33,7 @@ func (s Settings) withDefaults() Settings {
 
 // edgeDefinitions are the CRDs that an edge needs. A hub gets all.
 var edgeDefinitions = []string{
-	"crds/minecraft.*", "crds/packs.*", "crds/*_connectionhubs.yaml", "crds/*_cloudinstances.yaml", "crds/*_submarineroperators.yaml",
+	"crds/minecraft.*", "crds/packs.*", "crds/net.*", "crds/*_connectionhubs.yaml", "crds/*_cloudinstances.yaml", "crds/*_submarineroperators.yaml",
 	"crds/ocm/*_appliedmanifestworks.*",
 }
 

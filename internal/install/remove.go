@@ -90,7 +90,7 @@ func (c *Cluster) Uninstall(ctx context.Context, removal Removal) error {
 	if err := c.disconnect(ctx, root, removal); err != nil {
 		return err
 	}
-	if err := errors.Join(c.dissolveTunnel(ctx), c.dissolveFleet(ctx), c.releaseFederated(ctx, removal.DeleteData), c.releasePacks(ctx, removal.DeleteData)); err != nil {
+	if err := errors.Join(c.dissolveAddresses(ctx, removal.DeleteData), c.dissolveTunnel(ctx), c.dissolveFleet(ctx), c.releaseFederated(ctx, removal.DeleteData), c.releasePacks(ctx, removal.DeleteData)); err != nil {
 		return err
 	}
 	return c.removeSkerry(ctx, removal.DeleteData)
@@ -110,6 +110,9 @@ func (c *Cluster) disconnect(ctx context.Context, root *fleetv1.ConnectionHub, r
 	}
 	// With the controllers stopped, nothing below can be undone or misread by them.
 	if err := c.stop(ctx, hub, agent); err != nil {
+		return err
+	}
+	if err := c.returnAddresses(ctx, root); err != nil {
 		return err
 	}
 	if root != nil && root.Spec.Hub != nil {
@@ -232,15 +235,17 @@ func (c *Cluster) deleteAll(ctx context.Context, lists ...client.ObjectList) err
 
 func (c *Cluster) deleteMatching(ctx context.Context, lists []client.ObjectList, options ...client.ListOption) error {
 	for _, list := range lists {
-		if err := overview.IgnoreAbsent(c.List(ctx, list, options...)); err != nil {
-			return err
-		}
-		if err := meta.EachListItem(list, func(item runtime.Object) error {
-			obj, _ := item.(client.Object)
-			return client.IgnoreNotFound(c.Delete(ctx, obj))
-		}); err != nil {
+		if err := c.each(ctx, list, func(obj client.Object) error { return client.IgnoreNotFound(c.Delete(ctx, obj)) }, options...); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// each visits the objects of a kind that may not exist.
+func (c *Cluster) each(ctx context.Context, list client.ObjectList, visit func(client.Object) error, options ...client.ListOption) error {
+	if err := overview.IgnoreAbsent(c.List(ctx, list, options...)); err != nil {
+		return err
+	}
+	return meta.EachListItem(list, func(item runtime.Object) error { return visit(item.(client.Object)) })
 }

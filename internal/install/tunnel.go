@@ -53,8 +53,8 @@ func (c *Cluster) removeTunnel(ctx context.Context) error {
 	if err := errors.Join(overview.IgnoreAbsent(err), overview.IgnoreAbsent(c.Delete(ctx, operator))); err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(inventories, isTunnel) && c.Get(ctx, client.ObjectKeyFromObject(operator), operator) != nil {
-		return nil
+	if err := c.Get(ctx, client.ObjectKeyFromObject(operator), operator); !slices.ContainsFunc(inventories, isTunnel) && err != nil {
+		return overview.IgnoreAbsent(err)
 	}
 	return c.progress.Wait(ctx, "Removing the tunnel", func() (status.Verdict, error) {
 		if removed, err := c.removeEngine(ctx); err != nil || !removed.OK {

@@ -41,6 +41,9 @@ type Overview struct {
 	Evictions []Eviction `json:"evictions,omitempty"`
 	// Links are this cluster's tunnels to the others.
 	Links []fleetv1.Link `json:"links,omitempty"`
+	// Pools are filled on a hub, whose Addresses are those of all clusters.
+	Pools     []Pool    `json:"pools,omitempty"`
+	Addresses []Address `json:"addresses,omitempty"`
 }
 
 // State is the content of a Ready condition.
@@ -115,13 +118,13 @@ func Gather(ctx context.Context, c client.Reader, namespace string) (*Overview, 
 	}
 	o.Role, o.Name, o.State = fleetv1.RoleEdge, root.Spec.InstanceName, stateOf(root)
 	if err := errors.Join(o.addEvictions(ctx, c), o.addLinks(ctx, c, root), o.checkOwnPods(ctx, c, "skerry-agent")); err != nil || root.Spec.Hub != nil {
-		return o, err
+		return o, errors.Join(err, o.addBorrowed(ctx, c, namespace))
 	}
 	o.Role = fleetv1.RoleHub
 	if o.Federated, err = federated(ctx, c, namespace); err != nil {
 		return nil, err
 	}
-	return o, errors.Join(o.addClusters(ctx, c), o.checkOwnPods(ctx, c, "skerry-hub"))
+	return o, errors.Join(o.addClusters(ctx, c), o.addLent(ctx, c, namespace), o.checkOwnPods(ctx, c, "skerry-hub"))
 }
 
 func (o *Overview) addClusters(ctx context.Context, c client.Reader) error {

@@ -45,6 +45,20 @@ func (o *Overview) Print(w io.Writer) error {
 		}
 		row(link.Cluster, cmp.Or(strings.Join(link.Subnets, ","), "-"), cmp.Or(link.Latency, "-"), state)
 	}
+	if len(o.Pools) > 0 {
+		row()
+		row("POOL", "RANGES", "USED", "FREE", "STATE")
+	}
+	for _, pool := range o.Pools {
+		row(pool.Name, strings.Join(pool.CIDRs, ","), fmt.Sprint(pool.Used), fmt.Sprint(pool.Free), pool.describe())
+	}
+	if len(o.Addresses) > 0 {
+		row()
+		row("PUBLIC ADDRESS", "FOR", "KIND", "STATE")
+	}
+	for _, a := range o.Addresses {
+		row(cmp.Or(strings.Trim(fmt.Sprint(a.IPs), "[]"), "-"), strings.TrimSuffix(path.Join(a.Namespace, a.Name)+" on "+a.Cluster, " on "), a.Kind, a.describe())
+	}
 	for _, section := range []struct {
 		title     string
 		workloads []Workload

@@ -23,7 +23,7 @@ const (
 	MaxFiles = 10_000
 )
 
-// SettingsFile, if a folder has it, holds the ResourcePack's spec without the source. It is not one of the pack's files.
+// SettingsFile is optional, and holds the ResourcePack's spec without the source. It is not one of the pack's files.
 const SettingsFile = "skerry-pack.yaml"
 
 const (

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	apinetv1 "skerry.dev/skerry/api/apinet/v1alpha1"
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 )
 
@@ -39,6 +40,7 @@ var edgeRules = []rbacv1.PolicyRule{
 	{APIGroups: []string{workv1.GroupName}, Resources: []string{"manifestworks"}, Verbs: []string{"get", "list", "watch", "update", "patch"}},
 	{APIGroups: []string{workv1.GroupName}, Resources: []string{"manifestworks/status"}, Verbs: []string{"update", "patch"}},
 	{APIGroups: []string{coordinationv1.GroupName}, Resources: []string{"leases"}, ResourceNames: []string{LeaseName}, Verbs: []string{"get", "patch"}},
+	{APIGroups: []string{apinetv1.GroupVersion.Group}, Resources: []string{"publicips", "networks", "forwardings"}, Verbs: []string{"get", "list", "watch", "create", "update", "patch", "delete"}},
 }
 
 // Grant makes the accounts and roles in an edge's namespace match access. The zero Access revokes everything.

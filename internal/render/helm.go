@@ -2,6 +2,7 @@ package render
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -44,7 +45,7 @@ func loadChart(files packfiles.Files) (*helmChart, error) {
 	}
 	for _, needed := range c.Metadata.Dependencies {
 		if !slices.ContainsFunc(c.Dependencies(), func(sub *chart.Chart) bool { return sub.Name() == needed.Name }) {
-			return nil, fmt.Errorf(`Chart.yaml depends on %s, which is not in the folder charts: run "helm dependency build"`, needed.Name)
+			return nil, fmt.Errorf(`the Chart.yaml depends on %s, which is not in the folder charts: run "helm dependency build"`, needed.Name)
 		}
 	}
 	eachTemplate(c, func(_ string, template *common.File) { h.generates = h.generates || randomCall.Match(template.Data) })
@@ -97,7 +98,7 @@ func (h *helmChart) render(s *session) (*Output, error) {
 	random := newGenerator(s)
 	funcs := random.funcs()
 	funcs["lookup"] = s.lookup
-	rendered, err := engine.Engine{CustomTemplateFuncs: funcs}.Render(c, top)
+	rendered, err := engine.Engine{CustomTemplateFuncs: funcs}.RenderWithContext(context.Background(), c, top)
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,8 @@ package render
 import (
 	"context"
 	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/x509"
 	"encoding/json"
 	"encoding/pem"
 	"errors"
@@ -126,11 +128,12 @@ func TestCertificatesAreRenewed(t *testing.T) {
 		t.Fatalf("got %v, %v", output, err)
 	}
 	_, key, keyErr := ed25519.GenerateKey(nil)
-	old, err := cert.NewSelfSignedCACert(cert.Config{NotBefore: time.Now().AddDate(-9, -6, 0)}, key)
+	life := &x509.Certificate{NotBefore: time.Now().AddDate(-9, -6, 0), NotAfter: time.Now().AddDate(0, 6, 0)}
+	old, err := x509.CreateCertificate(rand.Reader, life, life, key.Public(), key)
 	if err := errors.Join(keyErr, err); err != nil {
 		t.Fatal(err)
 	}
-	aged := string(pem.EncodeToMemory(&pem.Block{Type: cert.CertificateBlockType, Bytes: old.Raw}))
+	aged := string(pem.EncodeToMemory(&pem.Block{Type: cert.CertificateBlockType, Bytes: old}))
 	k.generated = output.Generated
 	for name := range k.generated {
 		if strings.HasPrefix(name, "genCA") {

@@ -12,8 +12,10 @@ import (
 	workv1 "open-cluster-management.io/api/work/v1"
 	mcsv1 "sigs.k8s.io/mcs-api/pkg/apis/v1alpha1"
 
+	apinetv1 "skerry.dev/skerry/api/apinet/v1alpha1"
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
+	netv1 "skerry.dev/skerry/api/net/v1alpha1"
 	packsv1 "skerry.dev/skerry/api/packs/v1alpha1"
 	subv1 "skerry.dev/skerry/api/submariner/v1"
 	operatorv1 "skerry.dev/skerry/api/submariner/v1alpha1"
@@ -29,6 +31,8 @@ var builder = runtime.NewSchemeBuilder(
 	addonv1.Install,
 	mcsv1.Install,
 	subv1.AddToScheme,
+	netv1.AddToScheme,
+	apinetv1.AddToScheme,
 	operatorv1.AddToScheme,
 	configv1.AddToScheme,
 	fleetv1.AddToScheme,

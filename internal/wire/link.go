@@ -144,6 +144,10 @@ func routes(links map[string]*link, now time.Time) map[netip.Prefix]Key {
 		}
 	}
 	all := map[netip.Prefix]Key{}
+	if hub != nil {
+		// The clients of public addresses come from anywhere.
+		all[netip.PrefixFrom(netip.IPv4Unspecified(), 0)], all[netip.PrefixFrom(netip.IPv6Unspecified(), 0)] = hub.Key, hub.Key
+	}
 	for _, l := range links {
 		via := l
 		if hub != nil && !l.direct.up(now) {

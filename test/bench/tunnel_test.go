@@ -152,7 +152,7 @@ func tunnelPath(b *testing.B, kind string) func(from int) float64 {
 		Eventually(b, func() (err error) { stream, err = pods[from].Dial("tcp", sinks[1-from]); return err })
 		defer stream.Close()
 		start, sent, chunk := time.Now(), 0, make([]byte, 128<<10)
-		for ; time.Since(start) < 2*time.Second; sent += len(chunk) {
+		for ; time.Since(start) < time.Second; sent += len(chunk) {
 			_, err := stream.Write(chunk)
 			Must(b, err)
 		}
@@ -193,7 +193,7 @@ func BenchmarkTunnel(b *testing.B) {
 		paths[kind] = tunnelPath(b, kind)
 		paths[kind](0)
 	}
-	for round := range 18 {
+	for round := range 42 {
 		for i := range kinds {
 			kind := kinds[(round+i)%len(kinds)]
 			rates[kind] = append(rates[kind], paths[kind](round%2))
@@ -251,7 +251,7 @@ func BenchmarkRecovery(b *testing.B) {
 	}
 	note("hub-crash", func() { Must(b, syscall.Kill(hub.GatewayProcess("hub"), syscall.SIGKILL)) })
 	for i := range 3 {
-		note("new-address", func() { lab.MoveEdge(b, "edge-2", 150+i) })
+		note("new-address", func() { lab.MoveEdge(b, "edge-1", 150+i) })
 	}
 	for name, seconds := range times {
 		b.Logf("%s: %.1f", name, seconds)

@@ -51,7 +51,12 @@ type bots struct {
 
 func startBots(t *testing.T, lab *Lab, edge *Cluster) *bots {
 	t.Helper()
-	cmd := lab.Exec(edge.Name+".lan", "node", "bots.js", routerAddress(edge), "25565")
+	return startBotsOn(t, lab, edge.Name+".lan", routerAddress(edge))
+}
+
+func startBotsOn(t *testing.T, lab *Lab, host, router string) *bots {
+	t.Helper()
+	cmd := lab.Exec(host, "node", "bots.js", router, "25565")
 	commands, err := cmd.StdinPipe()
 	Must(t, err)
 	t.Cleanup(func() { commands.Close() })

@@ -56,6 +56,17 @@ spec:
 	p.lab.Run(t, "exec", "ip", "route", "add", "192.168.2.0/24", "via", "203.0.113.102")
 	Must(t, Contains(ping(routerAddress(p.edge2)), "i/o timeout"))
 
+	t.Log("with one of the hub's addresses, a player on the internet joins behind NAT")
+	p.hub.Pool("players", true, "cidrs: [203.0.113.250]")
+	public := p.edge2.PutPublicService("skerry-system/public", "players", "selector: {app.kubernetes.io/component: router}, ports: [{port: 25565}]")
+	visitor := startBotsOn(t, p.lab, "client", p.edge2.AwaitService(public, true)[0])
+	visitor.do("join", "play.example.com", "sunny")
+	visitor.playing(1)
+	counted(1, 3)
+	visitor.do("leave")
+	counted(1, 2)
+	p.edge2.Remove(public)
+
 	t.Log("a cut link drops nobody, and what changes meanwhile arrives once it is back")
 	instance, fleet := Named[fleetv1.PhysicalInstance]("edge-2"), Named[minecraftv1.MinecraftDeployment]("games/squid")
 	kept := p.edge2.Pin(fleet, &p.edge2.Pods("games", nil)[0])

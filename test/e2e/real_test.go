@@ -50,8 +50,11 @@ func TestOnRealNodes(t *testing.T) {
 	untouched := networkState(t, p)
 	install(t, p)
 
-	// These two cut links, which the others need.
-	if !t.Run("the tunnel", func(t *testing.T) { theTunnel(t, platformOf(t, lab)) }) || !t.Run("the main job", func(t *testing.T) { theMainJob(t, platformOf(t, lab)) }) || !t.Run("stories", func(t *testing.T) {
+	// These cut links, which the others need.
+	alone := func(name string, story func(*testing.T, platform)) bool {
+		return t.Run(name, func(t *testing.T) { story(t, platformOf(t, lab)) })
+	}
+	if !alone("the tunnel", theTunnel) || !alone("public addresses", publicAddresses) || !alone("the main job", theMainJob) || !t.Run("stories", func(t *testing.T) {
 		for name, story := range stories {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
@@ -97,7 +100,8 @@ func TestWithEqualRanges(t *testing.T) {
 		Must(t, errors.Join(c.Read(dns), Equal(dns.Spec.ClusterIP, "10.43.0.10"), Contains(c.SkerryPod("agent").Status.PodIP, "10.42.")))
 	}
 	Join(t, p.edge2.Router, "localhost", "alex")
-	if t.Run("the tunnel", func(t *testing.T) { theTunnelWithEqualRanges(t, platformOf(t, lab), upstream) }) {
+	if t.Run("public addresses", func(t *testing.T) { publicAddressesWithEqualRanges(t, platformOf(t, lab)) }) &&
+		t.Run("the tunnel", func(t *testing.T) { theTunnelWithEqualRanges(t, platformOf(t, lab), upstream) }) {
 		crash(t, lab)
 		lab.Run(t, "down")
 		unchanged()

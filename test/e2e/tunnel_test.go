@@ -427,7 +427,7 @@ func (m mesh) lostNode(t *testing.T) {
 func networkState(t *testing.T, p platform) map[string]string {
 	state := map[string]string{}
 	for _, node := range []string{"hub", "edge-1", "edge-1.node-2", "edge-2"} {
-		state[node] = p.lab.Host(t, node).Run(t, "ip rule; ip -6 rule; (ip route show table all; ip link; nft list tables; iptables -S) | grep -E 'skerry|table 450' || true")
+		state[node] = p.lab.Host(t, node).Run(t, "ip rule; ip -6 rule; (ip route show table all; ip link; nft list tables; iptables -S) | grep -E 'skerry|table 450|proto 83' || true")
 	}
 	for _, c := range p.all() {
 		config := Named[corev1.ConfigMap]("kube-system/coredns")

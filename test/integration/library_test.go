@@ -19,8 +19,6 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	packsv1 "skerry.dev/skerry/api/packs/v1alpha1"
@@ -59,15 +57,9 @@ func TestLibraryInAnotherModule(t *testing.T) {
 	if output, err := exec.CommandContext(t.Context(), "go", "-C", dir, "build", "-ldflags", "-s -w", "-o", "consumer").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
-	parent, operator := ownKind(t, c, ns, "Greeting")
-	kubeconfig, err := clientcmd.LoadFromFile(c.Kubeconfig)
-	Must(t, err)
-	for name := range kubeconfig.AuthInfos {
-		kubeconfig.AuthInfos[name] = &clientcmdapi.AuthInfo{Token: operator.BearerToken}
-	}
-	Must(t, clientcmd.WriteToFile(*kubeconfig, filepath.Join(dir, "kubeconfig")))
+	parent, _ := ownKind(t, c, ns, "Greeting")
 	consumer := exec.CommandContext(t.Context(), filepath.Join(dir, "consumer"))
-	consumer.Env, consumer.Stderr = []string{"KUBECONFIG=" + filepath.Join(dir, "kubeconfig")}, t.Output()
+	consumer.Env, consumer.Stderr = []string{"KUBECONFIG=" + c.KubeconfigOf(ns+"/operator")}, t.Output()
 	Must(t, consumer.Start())
 	t.Cleanup(func() { _ = consumer.Wait() })
 

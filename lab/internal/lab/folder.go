@@ -52,6 +52,8 @@ type Cluster struct {
 	NodeCount int `json:"nodeCount,omitempty"`
 
 	lab *Lab
+	// public is the address that the example has got the router.
+	public string
 }
 
 // open reads a lab's folder. One that holds no lab yet gives a lab with no clusters.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os/exec"
 	"strings"
@@ -11,9 +12,12 @@ import (
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	netv1 "skerry.dev/skerry/api/net/v1alpha1"
 	"skerry.dev/skerry/examples"
 	"skerry.dev/skerry/internal/apply"
 	"skerry.dev/skerry/internal/federation"
@@ -122,20 +126,46 @@ func (c *Cluster) ping(ctx context.Context) (mcproto.Status, error) {
 	return answer, err
 }
 
-// placeExample creates what is missing of the lobby fleet, so a resumed lab keeps the user's edits.
-func (l *Lab) placeExample(ctx context.Context, reporter *progress.Reporter) error {
-	hub, err := l.Clusters[0].client()
-	if err != nil {
-		return err
-	}
-	objects, err := apply.Decode(bytes.NewReader(examples.Lobby))
-	if err != nil {
-		return err
-	}
+// create makes what is missing of a manifest, so a resumed lab keeps the user's edits.
+func (c *Cluster) create(ctx context.Context, manifest []byte) (client.Client, []*unstructured.Unstructured, error) {
+	cluster, err := c.client()
+	objects, decodeErr := apply.Decode(bytes.NewReader(manifest))
 	for _, obj := range objects {
-		if err := client.IgnoreAlreadyExists(hub.Create(ctx, obj)); err != nil {
+		if err == nil {
+			err = client.IgnoreAlreadyExists(cluster.Create(ctx, obj))
+		}
+	}
+	return cluster, objects, errors.Join(err, decodeErr)
+}
+
+// publishExample gives each edge's router an address on the lab's internet.
+func (l *Lab) publishExample(ctx context.Context, reporter *progress.Reporter) error {
+	if _, _, err := l.Clusters[0].create(ctx, examples.Pool); err != nil {
+		return err
+	}
+	return each(l.Clusters[1:], func(edge *Cluster) error {
+		c, objects, err := edge.create(ctx, examples.PublicRouter)
+		if err != nil {
 			return err
 		}
+		return reporter.Wait(ctx, edge.Name+": applying examples/public-router.yaml", func() (status.Verdict, error) {
+			service := &corev1.Service{}
+			err := c.Get(ctx, client.ObjectKeyFromObject(objects[0]), service)
+			ready, _ := status.Find(service.Status.Conditions, netv1.ServiceCondition, service.Generation)
+			for _, ingress := range service.Status.LoadBalancer.Ingress {
+				edge.public = ingress.IP
+			}
+			// A lab with more edges than the pool has addresses is still ready.
+			ready.OK = ready.OK || ready.Reason == "PoolFull"
+			return ready, err
+		})
+	})
+}
+
+func (l *Lab) placeExample(ctx context.Context, reporter *progress.Reporter) error {
+	hub, objects, err := l.Clusters[0].create(ctx, examples.Lobby)
+	if err != nil {
+		return err
 	}
 	edges, stored := l.Clusters[1:], objects[len(objects)-1]
 	return reporter.Wait(ctx, hubName+": placing examples/lobby.yaml on the edges", func() (status.Verdict, error) {

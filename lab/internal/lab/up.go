@@ -88,6 +88,11 @@ func (l *Lab) bringUp(ctx context.Context, options upOptions, reporter *progress
 			return err
 		}
 	}
+	if !options.noExample && l.Nodes == realNodes {
+		if err := l.publishExample(ctx, reporter); err != nil {
+			return err
+		}
+	}
 	reporter.Step("Ready")
 	return nil
 }
@@ -121,6 +126,9 @@ func (l *Lab) printNextSteps(out io.Writer, options upOptions) {
 	}
 	if withLobby {
 		fmt.Fprintf(out, "  %s mc ping %s\n  kubectl -n games edit federatedminecraftdeployment lobby\n", short(skerry), edges[0].Router)
+	}
+	if withLobby && edges[0].public != "" {
+		fmt.Fprintf(out, "  %s --dir %s exec %s mc ping %s --hostname lobby.example.com   (from the internet, to %s behind NAT)\n", short(self), short(l.dir), short(skerry), edges[0].public, edges[0].Name)
 	}
 	if l.Nodes == realNodes && len(edges) > 0 {
 		fmt.Fprintf(out, "  %s --dir %s cut %s\n", short(self), short(l.dir), edges[0].Name)

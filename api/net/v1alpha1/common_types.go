@@ -1,0 +1,99 @@
+package v1alpha1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	apinetv1 "skerry.dev/skerry/api/apinet/v1alpha1"
+)
+
+// For a Service of the type LoadBalancer.
+const (
+	// LoadBalancerClass has Skerry serve it.
+	LoadBalancerClass = "skerry.dev/public"
+	// IPsAnnotation asks for addresses, one for each family, with a comma. For one, spec.loadBalancerIP does too.
+	IPsAnnotation = "net.skerry.dev/ips"
+	// PoolAnnotation limits the choice to one pool.
+	PoolAnnotation = "net.skerry.dev/pool"
+	// ServiceCondition is the type of the condition that says whether it works.
+	ServiceCondition = "net.skerry.dev/Ready"
+)
+
+// IsPublic says whether a Service asks for one of the hub's addresses.
+func IsPublic(service *corev1.Service) bool {
+	return service.Spec.Type == corev1.ServiceTypeLoadBalancer && ptr.Deref(service.Spec.LoadBalancerClass, "") == LoadBalancerClass
+}
+
+// FinalizerPrefix and a kind's name in lower case make the finalizer that keeps an object until the hub has taken back what it lent.
+const FinalizerPrefix = "apinet.skerry.dev/"
+
+const (
+	// WatchFilterLabel says which reconcilers an object is for, if they have a WatchFilterValue.
+	WatchFilterLabel = "net.skerry.dev/watch-filter"
+	// ManagedByAnnotation, with any value, has every reconciler leave an object alone.
+	ManagedByAnnotation = "net.skerry.dev/managed-by"
+	// AllowedCIDRsAnnotation on a Namespace lists, with commas, where its NetworkInterfaces may have fixed addresses.
+	AllowedCIDRsAnnotation = "net.skerry.dev/allowed-cidrs"
+)
+
+// State says whether a Network or a NetworkInterface can be used.
+type State string
+
+// The values of State.
+const (
+	StatePending   State = "Pending"
+	StateAvailable State = "Available"
+	StateError     State = "Error"
+)
+
+// Phase says whether two objects are tied together.
+type Phase string
+
+// The values of Phase.
+const (
+	PhaseUnbound Phase = "Unbound"
+	PhasePending Phase = "Pending"
+	PhaseBound   Phase = "Bound"
+)
+
+// Type says whether an address is a public one.
+type Type string
+
+// The values of Type.
+const (
+	TypePublic   Type = "Public"
+	TypeInternal Type = "Internal"
+)
+
+// Reference names an object in the same namespace.
+type Reference struct {
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name"`
+	// UID, if set, refuses a later object of that name.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=64
+	// +optional
+	UID types.UID `json:"uid,omitempty"`
+}
+
+// Names says whether the reference is to obj.
+func (r *Reference) Names(obj metav1.Object) bool {
+	return r != nil && r.Name == obj.GetName() && (r.UID == "" || r.UID == obj.GetUID())
+}
+
+// IPSource is one address.
+type IPSource struct {
+	Value apinetv1.IP `json:"value"`
+}
+
+// Members selects the NetworkInterfaces of one Network.
+type Members struct {
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="networkRef cannot change"
+	NetworkRef Reference `json:"networkRef"`
+	// NetworkInterfaceSelector selects none if it is unset, and all if it is empty.
+	// +optional
+	NetworkInterfaceSelector *metav1.LabelSelector `json:"networkInterfaceSelector,omitempty"`
+}

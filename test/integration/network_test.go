@@ -1,0 +1,252 @@
+package integration
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	apinetv1 "skerry.dev/skerry/api/apinet/v1alpha1"
+	netv1 "skerry.dev/skerry/api/net/v1alpha1"
+	"skerry.dev/skerry/controllers/network"
+	. "skerry.dev/skerry/test/internal/labtest"
+)
+
+// Process nodes have no gateway, so these tests end at the Forwardings. Each has a pool named as its namespace.
+func networked(t *testing.T, pool string) joined {
+	f := shared(t)
+	for _, c := range []*Cluster{f.hub, f.edge1, f.edge2} {
+		c.ApplyYAML(`{apiVersion: v1, kind: Namespace, metadata: {name: %s, annotations: {net.skerry.dev/allowed-cidrs: "10.9.0.0/24, fd00:9::/64"}}}`, f.ns)
+	}
+	f.hub.Pool(f.ns, true, pool)
+	return f
+}
+
+func (f joined) vip(c *Cluster, name, spec string) *netv1.VirtualIP {
+	return PutNet[netv1.VirtualIP](c, f.ns+"/"+name, "pool: %s, %s", f.ns, spec)
+}
+
+func awaitIP(c *Cluster, vip *netv1.VirtualIP, want apinetv1.IP) {
+	c.Await(vip, func() error { return Equal(vip.Status.IP, want) })
+}
+
+func (f joined) nic(name, network, address, spec string) *netv1.NetworkInterface {
+	return PutNet[netv1.NetworkInterface](f.edge1, f.ns+"/"+name+", labels: {app: a}", "networkRef: {name: %s}, ips: [%s], %s", network, address, spec)
+}
+
+func (f joined) awaitForwarding(owner client.Object, suffix string, want apinetv1.ForwardingSpec) {
+	forwarding := Named[apinetv1.Forwarding]("edge-1/" + string(owner.GetUID()) + suffix)
+	f.hub.Await(forwarding, func() error { return Equal(forwarding.Spec, want) })
+}
+
+func TestAddressesAreUniqueAndStayPut(t *testing.T) {
+	f := networked(t, "cidrs: [192.0.2.0/30, '2001:db8:1::/64']")
+	a := f.vip(f.edge1, "a", "")
+	awaitIP(f.edge1, a, "192.0.2.1")
+	b, six := f.vip(f.edge2, "b", ""), f.vip(f.hub, "six", "ip: '2001:DB8:1:0::5'")
+	awaitIP(f.edge2, b, "192.0.2.2")
+	awaitIP(f.hub, six, "2001:db8:1::5")
+	twin := Named[apinetv1.PublicIP]("edge-1/" + string(a.UID))
+	Must(t, errors.Join(f.hub.Read(twin), Equal(twin.Spec.IP, "192.0.2.1"), Equal(twin.Labels["apinetlet.skerry.dev/virtualip-name"], "a")))
+
+	t.Log("each wait has its reason, and waiters are served in order")
+	first := f.vip(f.edge2, "first", "")
+	f.edge2.AwaitReady(first, false, "PoolFull")
+	second := f.vip(f.edge1, "second", "")
+	f.edge1.AwaitReady(second, false, "PoolFull")
+	for spec, reason := range map[string]string{"ip: 192.0.2.2": "192.0.2.2 is taken", "ip: 198.51.100.77": "NotInPool", "ip: 1.2.3": "InvalidIP"} {
+		f.edge1.AwaitReady(f.vip(f.edge1, "bad", spec), false, reason)
+	}
+	f.edge1.Remove(Named[netv1.VirtualIP](f.ns+"/bad"), a)
+	awaitIP(f.edge2, first, "192.0.2.1")
+	f.edge1.AwaitGone(a)
+
+	t.Log("a pool's edits move nothing, and a bad pool harms no other")
+	f.hub.Pool(f.ns+"-copy", false, "cidrs: [192.0.2.0/31]", "overlaps the pool "+f.ns)
+	f.hub.Remove(Named[apinetv1.AddressPool](f.ns + "-copy"))
+	f.hub.Pool(f.ns+"-bad", false, "cidrs: [nonsense]", "is not a CIDR")
+	pool := f.hub.Pool(f.ns, true, "cidrs: [192.0.2.0/29], exclude: [192.0.2.2]")
+	awaitIP(f.edge1, second, "192.0.2.3")
+	f.hub.Await(pool, func() error {
+		return Equal([]int64{pool.Status.Total, pool.Status.Used, pool.Status.Stranded}, []int64{5, 2, 2})
+	})
+	f.edge2.Await(b, func() error {
+		return errors.Join(Condition(b.Status.Conditions, "Allocated", true, "OutsidePool"), Equal(b.Status.IP, "192.0.2.2"))
+	})
+	Must(t, errors.Join(Contains(f.hub.Skerry("status"), "192.0.2.0/29", f.ns+"/second on edge-1"), Contains(f.edge1.Skerry("status"), "192.0.2.3")))
+
+	t.Log("a lock or a twin that is deleted comes back with the same address, and an orphan is swept")
+	lock, twin := Named[apinetv1.Allocation]("192.0.2.3"), Named[apinetv1.PublicIP]("edge-1/"+string(second.UID))
+	f.hub.Remove(lock)
+	f.hub.Await(lock, func() error { return Equal(lock.Spec.Claims[0].Name, twin.Name) })
+	old := lock.Spec.Claims[0].UID
+	f.hub.Remove(twin)
+	f.hub.Await(lock, func() error { return Equal(lock.Spec.Claims[0].UID == old, false) })
+	awaitIP(f.edge1, second, "192.0.2.3")
+	f.edge1.Merge(second, `{"metadata": {"annotations": {"net.skerry.dev/managed-by": "me"}}}`)
+	f.edge1.Merge(second, `{"metadata": {"finalizers": null}}`)
+	f.edge1.Remove(second)
+	f.hub.AwaitGone(twin, lock)
+
+	t.Log("an edge cannot grant itself anything")
+	_, config := credentialOf(t, f.edge2)
+	edge, own := clientAs(t, f.hub, config), Named[apinetv1.PublicIP]("edge-2/"+string(b.UID))
+	Must(t, errors.Join(
+		refused(edge.Create(t.Context(), Named[apinetv1.Allocation]("192.0.2.5"))), refused(edge.List(t.Context(), &apinetv1.PublicIPList{}, client.InNamespace("edge-1"))),
+		refused(edge.Status().Patch(t.Context(), own, client.RawPatch(types.MergePatchType, []byte(`{"status": {"ip": "192.0.2.1"}}`)))),
+		Contains(fmt.Sprint(edge.Patch(t.Context(), own, client.RawPatch(types.MergePatchType, []byte(`{"spec": {"ip": "192.0.2.1"}}`)))), "cannot change"),
+	))
+}
+
+func TestNetworksKeepTheirVNIAndPeerByConsent(t *testing.T) {
+	f := networked(t, "cidrs: [192.0.2.8]")
+	red := PutNet[netv1.Network](f.edge1, f.ns+"/red", "handle: '70000', peerings: [{name: p, networkRef: {name: blue}}]")
+	blue := PutNet[netv1.Network](f.edge1, f.ns+"/blue", "")
+	f.edge1.AwaitReady(red, true)
+	f.edge1.AwaitReady(blue, true)
+	rival := PutNet[netv1.Network](f.edge2, f.ns+"/rival", "handle: '70000'")
+	f.edge2.AwaitReady(rival, false, "the VNI 70000 is taken")
+	Must(t, errors.Join(Equal(red.Status.Peerings[0].Phase, netv1.PhasePending), Equal(blue.Spec.Handle, blue.Status.Handle),
+		Contains(fmt.Sprint(f.edge1.TryApplyYAML(`{apiVersion: net.skerry.dev/v1alpha1, kind: Network, metadata: {name: x, namespace: %s}, spec: {handle: "16777216"}}`, f.ns)), "from 200 to 16777215")))
+	PutNet[netv1.Network](f.edge1, f.ns+"/blue", "peerings: [{name: p, networkRef: {name: red}}]")
+	twin := Named[apinetv1.Network]("edge-1/" + string(blue.UID))
+	f.hub.Await(twin, func() error { return Equal(twin.Spec.PeerVNIs, []int32{70000}) })
+	f.edge1.Await(red, func() error { return Equal(red.Status.Peerings[0].NetworkHandle, blue.Spec.Handle) })
+
+	nic := f.nic("a", "red", "{value: 10.9.0.1}", "")
+	f.edge1.AwaitReady(nic, true)
+	f.edge1.Remove(red)
+	f.edge1.AwaitReady(red, false, "until the NetworkInterface a is deleted")
+	f.edge2.AwaitReady(rival, false)
+	f.edge1.Remove(nic)
+	f.edge2.AwaitReady(rival, true)
+	f.hub.Await(twin, func() error { return Equal(len(twin.Spec.PeerVNIs), 0) })
+}
+
+func TestInterfacesAreBoundBalancedAndGivenBlocks(t *testing.T) {
+	f := networked(t, "cidrs: [192.0.2.16/28, '2001:db8:2::/64']")
+	for _, name := range []string{"red", "blue"} {
+		PutNet[netv1.Network](f.edge1, f.ns+"/"+name, "")
+	}
+	a, b := f.nic("a", "red", "{value: 10.9.0.1}, {value: 'fd00:9::1'}", ""), f.nic("b", "red", "{value: 10.9.0.2}", "")
+	f.nic("other", "blue", "{value: 10.9.0.3}", "")
+	f.edge1.AwaitReady(f.nic("outside", "red", "{value: 192.168.1.1}", ""), false, "allowed-cidrs")
+
+	t.Log("a load balancer follows its ports and its own Network's interfaces, and an Internal one takes no address")
+	const members = "pool: %s, networkRef: {name: red}, networkInterfaceSelector: {matchLabels: {app: a}}, "
+	lb := PutNet[netv1.LoadBalancer](f.edge1, f.ns+"/lb", members+"ports: [{port: 80}]", f.ns)
+	f.edge1.Await(lb, func() error { return Equal(len(lb.Status.IPs), 1) })
+	PutNet[netv1.LoadBalancer](f.edge1, f.ns+"/lb", members+"ports: [{protocol: UDP, port: 100, endPort: 110}]", f.ns)
+	f.awaitForwarding(lb, "-ipv4", apinetv1.ForwardingSpec{IP: lb.Status.IPs[0], Ports: []apinetv1.ForwardedPort{{
+		Port: apinetv1.Port{Protocol: "UDP", Port: 100, EndPort: 110}, Backends: []apinetv1.Backend{{IP: "10.9.0.1"}, {IP: "10.9.0.2"}},
+	}}})
+	Must(t, Contains(fmt.Sprint(f.edge1.Patch(t.Context(), lb, client.RawPatch(types.MergePatchType, []byte(`{"spec": {"ports": [{"port": 1, "endPort": 5}, {"port": 5}]}}`)))), "overlap"))
+	f.edge1.Merge(lb, `{"spec": {"type": "Internal"}}`)
+	f.edge1.AwaitReady(lb, true, "Internal")
+	service := Named[corev1.Service](f.ns + "/lb-" + string(lb.UID))
+	Must(t, errors.Join(f.edge1.Read(service), Equal(lb.Status.IPs, []apinetv1.IP{apinetv1.IP(service.Spec.ClusterIP)}), Equal(len(service.Spec.Ports), 11)))
+	f.hub.AwaitGone(Named[apinetv1.PublicIP]("edge-1/"+string(lb.UID)+"-ipv4"), Named[apinetv1.Forwarding]("edge-1/"+string(lb.UID)+"-ipv4"))
+
+	t.Log("a gateway gives one block for each interface and family, which stays while addresses come and go")
+	gateway := Named[netv1.NATGateway](f.ns + "/nat")
+	resize := func(spec string, blocks int, parts ...string) []netv1.PortBlock {
+		t.Helper()
+		PutNet[netv1.NATGateway](f.edge1, f.ns+"/nat", members+"ipFamilies: [IPv4, IPv6], portsPerNetworkInterface: 32768, "+spec, f.ns)
+		f.edge1.Await(gateway, func() error {
+			return errors.Join(Equal(gateway.Status.ObservedGeneration, gateway.Generation), Equal(len(gateway.Status.Blocks), blocks), Condition(gateway.Status.Conditions, "Ready", false, parts...))
+		})
+		return gateway.Status.Blocks
+	}
+	small := resize("ips: [{name: one}]", 2, "PortsExhausted")
+	large := resize("ips: [{name: two}, {name: one}]", 3, "gateway")
+	Must(t, Equal(sets.New(large...).HasAll(small...), true))
+	f.awaitForwarding(gateway, "-one-ipv6", apinetv1.ForwardingSpec{IP: small[1].IP, Blocks: []apinetv1.Block{{Source: "fd00:9::1", Port: 1024, EndPort: 33791}}})
+	Must(t, Contains(fmt.Sprint(f.edge1.Patch(t.Context(), gateway, client.RawPatch(types.MergePatchType, []byte(`{"spec": {"portsPerNetworkInterface": 65536}}`)))), "at most 32768"))
+	resize("ips: [{name: one}]", 2, "PortsExhausted")
+	f.hub.AwaitGone(Named[apinetv1.PublicIP]("edge-1/" + string(gateway.UID) + "-two-ipv4"))
+
+	t.Log("an interface with a VirtualIP gives its block up, and the VirtualIP is free again without it")
+	vip := f.vip(f.edge1, "vip", "")
+	f.nic("a", "red", "{value: 10.9.0.1}, {value: 'fd00:9::1'}", "virtualIP: {virtualIPRef: {name: vip}}")
+	f.edge1.Await(vip, func() error { return Equal(vip.Status.Phase, netv1.PhaseBound) })
+	f.awaitForwarding(vip, "", apinetv1.ForwardingSpec{IP: vip.Status.IP, Target: "10.9.0.1"})
+	f.edge1.Await(b, func() error { return Equal(b.Status.PublicIPs, []apinetv1.IP{small[0].IP}) })
+	f.edge1.Remove(a, gateway)
+	f.edge1.AwaitReady(vip, false, "Unbound")
+	f.hub.AwaitGone(Named[apinetv1.Forwarding]("edge-1/" + string(vip.UID)))
+	f.edge1.Await(b, func() error { return Equal(len(b.Status.PublicIPs), 0) })
+	f.nic("b", "red", "{value: 10.9.0.2}", "virtualIP: {ephemeral: {virtualIPTemplate: {spec: {pool: "+f.ns+"}}}}")
+	f.edge1.Await(b, func() error { return Contains(string(b.Status.VirtualIP), "192.0.2.") })
+}
+
+func TestServicesShareAnAddressByPort(t *testing.T) {
+	f := networked(t, "cidrs: [192.0.2.40], reservedPorts: [{port: 22}]")
+	web, game := f.edge1.PutPublicService(f.ns+"/web", f.ns, "ports: [{name: a, port: 80}]"), f.edge2.PutPublicService(f.ns+"/game", f.ns, "ports: [{port: 81}]")
+	Must(t, errors.Join(Equal(f.edge1.AwaitService(web, false, "NoBackends"), []string{"192.0.2.40"}), Equal(f.edge2.AwaitService(game, false, "NoBackends"), []string{"192.0.2.40"})))
+	f.edge1.ApplyYAML(`{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, metadata: {name: web, namespace: %s, labels: {kubernetes.io/service-name: web}},
+  addressType: IPv4, ports: [{name: a, port: 8080}], endpoints: [{addresses: [10.9.0.1]}, {addresses: [10.9.0.2], conditions: {ready: false}}]}`, f.ns)
+	f.awaitForwarding(web, "-ipv4", apinetv1.ForwardingSpec{IP: "192.0.2.40", Ports: []apinetv1.ForwardedPort{{
+		Port: apinetv1.Port{Protocol: "TCP", Port: 80}, Backends: []apinetv1.Backend{{IP: "10.9.0.1", Port: 8080}},
+	}}})
+	f.edge2.AwaitService(f.edge2.PutPublicService(f.ns+"/ssh", f.ns, "ports: [{port: 22}]"), false, "PortReserved")
+
+	t.Log("an edit to a port that is taken waits, and keeps the address")
+	f.edge2.PutPublicService(f.ns+"/game", f.ns, "ports: [{port: 80}]")
+	Must(t, Equal(f.edge2.AwaitService(game, false, "TCP 80 taken"), []string{"192.0.2.40"}))
+	f.edge1.Remove(web)
+	f.edge2.AwaitService(game, false, "NoBackends")
+	f.edge2.Merge(game, `{"spec": {"type": "ClusterIP", "loadBalancerClass": null}}`)
+	f.hub.AwaitGone(Named[apinetv1.Allocation]("192.0.2.40"))
+}
+
+func TestAddressesThroughOutagesFiltersAndLeaving(t *testing.T) {
+	t.Parallel()
+	lab := Start(t, "--no-example", "--edges", "edge-1")
+	hub, edge := lab.Cluster(t, "hub"), lab.Cluster(t, "edge-1")
+	hub.Pool("pool", true, "cidrs: [192.0.2.0/24]")
+	kept := PutNet[netv1.VirtualIP](edge, "default/kept", "")
+	awaitIP(edge, kept, "192.0.2.1")
+
+	t.Log("an address outlasts the hub, also across the agent's restart, and a new object is told why it waits")
+	lab.Run(t, "stop", "hub")
+	edge.Remove(edge.SkerryPod("agent"))
+	late := PutNet[netv1.VirtualIP](edge, "default/late", "")
+	edge.AwaitReady(late, false, "HubUnreachable")
+	awaitIP(edge, kept, "192.0.2.1")
+	lab.Run(t, "start", "hub")
+	awaitIP(edge, late, "192.0.2.2")
+
+	t.Log("two reconcilers with filters share a namespace on the hub, and an object that has lost its label is still released")
+	agent := edge.SkerryPod("agent")
+	edge.Merge(Named[appsv1.Deployment]("skerry-system/skerry-agent"), `{"spec": {"replicas": 0}}`)
+	edge.AwaitGone(agent)
+	_, credential := credentialOf(t, edge)
+	local, remote := clientAs(t, edge, signIn(t, edge, "skerry-system/skerry-agent")), clientAs(t, hub, credential)
+	vip := PutNet[netv1.VirtualIP](edge, "default/a, labels: {net.skerry.dev/watch-filter: red}", "")
+	pass := func(filter string) error {
+		r := &network.VirtualIPReconciler{Client: local, APINetClient: remote, APINetNamespace: "edge-1", WatchFilterValue: filter}
+		_, err := r.Reconcile(t.Context(), ctrl.Request{NamespacedName: client.ObjectKeyFromObject(vip)})
+		return err
+	}
+	Must(t, errors.Join(pass("blue"), edge.Read(vip), Equal(len(vip.Finalizers), 0)))
+	edge.Await(vip, func() error { return errors.Join(pass("red"), Equal(vip.Status.IP, "192.0.2.3")) })
+	twin := Named[apinetv1.PublicIP]("edge-1/" + string(vip.UID))
+	held := hub.Pin(twin)
+	edge.Merge(vip, `{"metadata": {"labels": null}}`)
+	edge.Remove(vip)
+	Must(t, errors.Join(pass("blue"), pass("blue"), edge.Read(vip)))
+	held()
+	Eventually(t, func() error { return errors.Join(pass("red"), edge.Gone(vip)) })
+	Must(t, errors.Join(hub.Gone(twin), hub.Gone(Named[apinetv1.Allocation]("192.0.2.3"))))
+
+	t.Log("leaving gives the addresses back, and no finalizer stays")
+	edge.Skerry("leave")
+	hub.AwaitGone(Named[apinetv1.Allocation]("192.0.2.1"), Named[apinetv1.Allocation]("192.0.2.2"))
+	Must(t, errors.Join(edge.Read(kept), Equal(kept.Status.IP, ""), Equal(len(kept.Finalizers), 0)))
+}

@@ -106,7 +106,7 @@ func (r *PhysicalInstanceReconciler) register(ctx context.Context, instance *fle
 		if err := r.revoke(ctx, instance); err != nil {
 			return access, ready, err
 		}
-		return access, ready, registration.ForgetFederated(ctx, r.Client, instance.Name)
+		return access, ready, errors.Join(registration.ForgetFederated(ctx, r.Client, instance.Name), registration.TakeBack(ctx, r.Client, instance.Name))
 	}
 
 	cluster, err := ensureManagedCluster(ctx, r.Client, instance, fleetv1.RoleEdge, instance.Spec.LeaseDurationSeconds)

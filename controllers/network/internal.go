@@ -44,7 +44,7 @@ func (r *LoadBalancerReconciler) syncInternal(ctx context.Context, lb *netv1.Loa
 	}
 	var requested []string
 	for _, family := range b.families {
-		if ip := ofFamily(valuesOf(lb.Spec.IPs), family); ip != "" {
+		if ip := ofFamily(b.requested, family); ip != "" {
 			requested = append(requested, ip.Addr().String())
 		}
 	}

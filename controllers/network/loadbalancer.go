@@ -63,14 +63,16 @@ func (r *LoadBalancerReconciler) Reconcile(ctx context.Context, req ctrl.Request
 
 // balancing is a LoadBalancer's backends, by family.
 type balancing struct {
-	families []corev1.IPFamily
-	backends map[corev1.IPFamily][]apinetv1.Backend
+	families  []corev1.IPFamily
+	requested []apinetv1.IP
+	backends  map[corev1.IPFamily][]apinetv1.Backend
 }
 
 func (r *LoadBalancerReconciler) sync(ctx context.Context, t *twins, lb *netv1.LoadBalancer) (status.Verdict, error) {
 	lb.Status.ObservedGeneration = lb.Generation
 	b := balancing{families: families(lb.Spec.IPFamilies, valuesOf(lb.Spec.IPs)...), backends: map[corev1.IPFamily][]apinetv1.Backend{}}
-	if valid := checkRequests(valuesOf(lb.Spec.IPs), b.families); !valid.OK {
+	var valid status.Verdict
+	if b.requested, valid = checkedRequests(valuesOf(lb.Spec.IPs), b.families); !valid.OK && len(lb.Status.IPs) == 0 {
 		return valid, nil
 	}
 	usable, err := checkMembers(ctx, r, lb.Namespace, lb.Spec.Members)
@@ -99,16 +101,16 @@ func (r *LoadBalancerReconciler) sync(ctx context.Context, t *twins, lb *netv1.L
 	}
 	inside, err := r.syncInternal(ctx, lb, b)
 	if lb.Spec.Type == netv1.TypeInternal {
-		return firstFalse(usable, inside), err
+		return firstFalse(valid, usable, inside), err
 	}
-	return firstFalse(allocated, usable, forwarded), err
+	return firstFalse(valid, allocated, usable, forwarded), err
 }
 
 func (r *LoadBalancerReconciler) syncPublic(ctx context.Context, t *twins, lb *netv1.LoadBalancer, b balancing) (allocated, forwarded status.Verdict, err error) {
 	var claims []claim
 	for _, family := range b.families {
 		c := claim{t.name(string(family)), apinetv1.PublicIPSpec{
-			IPFamily: family, IP: ofFamily(valuesOf(lb.Spec.IPs), family), PreferredIP: ofFamily(lb.Status.IPs, family), Pool: lb.Spec.Pool,
+			IPFamily: family, IP: ofFamily(b.requested, family), PreferredIP: ofFamily(lb.Status.IPs, family), Pool: lb.Spec.Pool,
 		}}
 		if lb.Spec.ShareAddress {
 			c.Ports = lb.Spec.Ports

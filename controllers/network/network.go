@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -40,7 +41,13 @@ func handles(filter string, obj client.Object) bool {
 	if marks.Has(netv1.ManagedByAnnotation) || marks.Has(onmetalManagedBy) {
 		return false
 	}
-	return filter == "" || cmp.Or(obj.GetLabels()[netv1.WatchFilterLabel], obj.GetLabels()[onmetalFilterLabel]) == filter
+	// One with no filter leaves an object to the reconciler that it names, once that has it.
+	_, keeper, _ := strings.Cut(marks[keeperAnnotation], "/")
+	return filterOf(obj) == filter || filter == "" && keeper != filterOf(obj)
+}
+
+func filterOf(obj client.Object) string {
+	return cmp.Or(obj.GetLabels()[netv1.WatchFilterLabel], obj.GetLabels()[onmetalFilterLabel])
 }
 
 func fill(mgr ctrl.Manager, hub cluster.Cluster, local, remote *client.Client, recorder *events.EventRecorder) error {
@@ -108,16 +115,17 @@ func ofFamily(addresses []apinetv1.IP, family corev1.IPFamily) apinetv1.IP {
 	return ""
 }
 
-// checkRequests is false unless each address is one, and the only one of one of the families.
-func checkRequests(addresses []apinetv1.IP, allowed []corev1.IPFamily) status.Verdict {
+// checkedRequests wants each address to be the only one of one of the families. Otherwise it returns none, so
+// that what is held goes on working.
+func checkedRequests(addresses []apinetv1.IP, allowed []corev1.IPFamily) ([]apinetv1.IP, status.Verdict) {
 	for i, ip := range addresses {
 		if !ip.Addr().IsValid() {
-			return status.False("InvalidIP", "%.50q is no IP address", ip)
+			return nil, status.False("InvalidIP", "%.50q is no IP address", ip)
 		} else if !slices.Contains(allowed, ip.Family()) || ofFamily(addresses[:i], ip.Family()) != "" {
-			return status.False("InvalidIP", "%s is not the one address of one of the families %v", ip, allowed)
+			return nil, status.False("InvalidIP", "%s is not the one address of one of the families %v", ip, allowed)
 		}
 	}
-	return fine
+	return addresses, fine
 }
 
 func valuesOf(sources []netv1.IPSource) (addresses []apinetv1.IP) {

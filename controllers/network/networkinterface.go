@@ -112,8 +112,8 @@ func (r *NetworkInterfaceReconciler) podAddresses(ctx context.Context, nic *netv
 }
 
 func (r *NetworkInterfaceReconciler) fixedAddresses(ctx context.Context, nic *netv1.NetworkInterface) (addresses []apinetv1.IP, serving bool, _ status.Verdict, _ error) {
-	namespace, given := &corev1.Namespace{}, valuesOf(nic.Spec.IPs)
-	valid := checkRequests(given, families(nic.Spec.IPFamilies, given...))
+	namespace := &corev1.Namespace{}
+	given, valid := checkedRequests(valuesOf(nic.Spec.IPs), families(nic.Spec.IPFamilies, valuesOf(nic.Spec.IPs)...))
 	if err := r.Get(ctx, client.ObjectKey{Name: nic.Namespace}, namespace); err != nil || !valid.OK {
 		return nil, false, valid, err
 	}

@@ -85,10 +85,12 @@ func (r *ServiceReconciler) Reconcile(ctx context.Context, req ctrl.Request) (ct
 	var result ctrl.Result
 	switch {
 	case !netv1.IsPublic(service):
-		if meta.RemoveStatusCondition(&service.Status.Conditions, netv1.ServiceCondition); errors.Is(err, errNotLoaded) {
-			err = nil // Its twins wake it, if it has any.
+		if errors.Is(err, errNotLoaded) && service.UID != "" && last == nil {
+			return ctrl.Result{}, nil // It has never been ours.
 		}
-		err = errors.Join(err, m.remove(hubCtx, own...))
+		if err = cmp.Or(err, m.remove(hubCtx, own...)); err == nil {
+			meta.RemoveStatusCondition(&service.Status.Conditions, netv1.ServiceCondition)
+		}
 	case !handles(r.WatchFilterValue, service):
 		return ctrl.Result{}, nil
 	case errors.Is(err, errNotLoaded) && last != nil:
@@ -117,7 +119,8 @@ func (r *ServiceReconciler) sync(ctx context.Context, t *twins, service *corev1.
 	for text := range strings.FieldsFuncSeq(cmp.Or(service.Annotations[netv1.IPsAnnotation], service.Spec.LoadBalancerIP), func(r rune) bool { return r == ',' || r == ' ' }) {
 		requested = append(requested, apinetv1.IP(text))
 	}
-	if valid := checkRequests(requested, service.Spec.IPFamilies); !valid.OK {
+	requested, valid := checkedRequests(requested, service.Spec.IPFamilies)
+	if !valid.OK && len(t.present) == 0 {
 		return valid, nil
 	}
 	for _, ingress := range service.Status.LoadBalancer.Ingress {
@@ -150,7 +153,7 @@ func (r *ServiceReconciler) sync(ctx context.Context, t *twins, service *corev1.
 		return status.Verdict{}, err
 	}
 	forwarded, err := t.forward(ctx, specs)
-	return firstFalse(allocated, served, forwarded), err
+	return firstFalse(valid, allocated, served, forwarded), err
 }
 
 func (r *ServiceReconciler) forwardings(ctx context.Context, service *corev1.Service, claims []claim, addresses []apinetv1.IP) (map[string]apinetv1.ForwardingSpec, status.Verdict, error) {

@@ -49,7 +49,7 @@ func readTopology(ctx context.Context, c client.Reader, namespace string) (*topo
 }
 
 func familyOf(vip *netv1.VirtualIP) corev1.IPFamily {
-	return cmp.Or(vip.Spec.IPFamily, families(nil, vip.Spec.IP)[0])
+	return cmp.Or(vip.Spec.IPFamily, families(nil, vip.Spec.IP, vip.Status.IP)[0])
 }
 
 // asksFor says whether an interface names a VirtualIP.

@@ -56,7 +56,7 @@ func (t *twins) create(ctx context.Context, twin client.Object) error {
 	marks := twin.GetLabels()
 	err := t.hub.Create(ctx, twin)
 	if apierrors.IsAlreadyExists(err) {
-		if err = client.IgnoreNotFound(t.hub.Get(ctx, client.ObjectKeyFromObject(twin), twin)); err == nil && !maps.Equal(marks, twin.GetLabels()) {
+		if err = client.IgnoreNotFound(t.hub.Get(ctx, client.ObjectKeyFromObject(twin), twin)); err == nil && twin.GetLabels()[filterLabel] != filterOf(t.owner) && !maps.Equal(marks, twin.GetLabels()) {
 			twin.SetLabels(marks)
 			err = t.hub.Update(ctx, twin)
 		}

@@ -74,10 +74,11 @@ func (r *VirtualIPReconciler) Reconcile(ctx context.Context, req ctrl.Request) (
 func (r *VirtualIPReconciler) sync(ctx context.Context, t *twins, vip *netv1.VirtualIP) (status.Verdict, error) {
 	family := familyOf(vip)
 	vip.Status.ObservedGeneration = vip.Generation
-	if valid := checkRequests(nonEmpty([]apinetv1.IP{vip.Spec.IP}), []corev1.IPFamily{family}); !valid.OK {
+	requested, valid := checkedRequests(nonEmpty([]apinetv1.IP{vip.Spec.IP}), []corev1.IPFamily{family})
+	if !valid.OK && len(t.present) == 0 {
 		return valid, nil
 	}
-	addresses, allocated, err := t.hold(ctx, []claim{{t.name(), apinetv1.PublicIPSpec{IPFamily: family, IP: vip.Spec.IP, PreferredIP: vip.Status.IP, Pool: vip.Spec.Pool}}})
+	addresses, allocated, err := t.hold(ctx, []claim{{t.name(), apinetv1.PublicIPSpec{IPFamily: family, IP: ofFamily(requested, family), PreferredIP: vip.Status.IP, Pool: vip.Spec.Pool}}})
 	if err != nil {
 		return status.Verdict{}, err
 	}
@@ -92,7 +93,7 @@ func (r *VirtualIPReconciler) sync(ctx context.Context, t *twins, vip *netv1.Vir
 		specs[t.name()], vip.Status.Phase = apinetv1.ForwardingSpec{IP: vip.Status.IP, Target: target}, netv1.PhaseBound
 	}
 	forwarded, err := t.forward(ctx, specs)
-	return firstFalse(allocated, bound, forwarded), err
+	return firstFalse(valid, allocated, bound, forwarded), err
 }
 
 func (r *VirtualIPReconciler) bind(ctx context.Context, vip *netv1.VirtualIP) (apinetv1.IP, status.Verdict, error) {

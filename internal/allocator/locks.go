@@ -58,8 +58,8 @@ func (a *Allocator) enter(ctx context.Context, from client.Reader, claim apinetv
 	}
 	if ipam.FamilyOf(d.Value) == ipam.VNI {
 		spec.VNI = ipam.ToVNI(d.Value)
-	} else if spec.IP = apinetv1.IPOf(d.Value); d.Pool != "" {
-		spec.Pool, spec.Local = d.Pool, apinetv1.IPOf(d.Local)
+	} else {
+		spec.IP, spec.Pool, spec.Local = apinetv1.IPOf(d.Value), cmp.Or(d.Pool, spec.Pool), apinetv1.IPOf(d.Local)
 	}
 	switch {
 	case lock.UID == "":

@@ -129,7 +129,9 @@ func (a *Allocator) readHub(ctx context.Context) (ipam.Hub, error) {
 	}
 	for _, report := range gateways.Items {
 		hub.Addresses.Insert(apinetv1.IP(report.Status.LocalEndpoint.PublicIP).Addr())
-		ports.Insert(gateway.PortsInUse(&report)...)
+		inUse := gateway.InUseOn(&report)
+		hub.Addresses.Insert(inUse.Addresses...)
+		ports.Insert(inUse.Ports...)
 	}
 	// k3s puts every LoadBalancer Service on the nodes' addresses.
 	for _, service := range services.Items {

@@ -7,6 +7,7 @@ package gateway
 
 import (
 	"encoding/json"
+	"net/netip"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -64,11 +65,17 @@ func OnlyNetwork(obj any) (any, error) {
 	return obj, nil
 }
 
-// portsAnnotation on the hub's Gateway lists the ports that its node listens on, as JSON.
-const portsAnnotation = "submariner.skerry.dev/ports-in-use"
+// inUseAnnotation on the hub's Gateway has InUse, as JSON.
+const inUseAnnotation = "submariner.skerry.dev/in-use"
 
-// PortsInUse returns the ports that a gateway's node listens on.
-func PortsInUse(report *subv1.Gateway) (ports []apinetv1.Port) {
-	_ = json.Unmarshal([]byte(report.Annotations[portsAnnotation]), &ports) // Only the hub's active gateway has it.
-	return ports
+// InUse is what the hub's active node has for itself.
+type InUse struct {
+	Addresses []netip.Addr    `json:"addresses"`
+	Ports     []apinetv1.Port `json:"ports"`
+}
+
+// InUseOn returns what a gateway says of its node.
+func InUseOn(report *subv1.Gateway) (inUse InUse) {
+	_ = json.Unmarshal([]byte(report.Annotations[inUseAnnotation]), &inUse) // Only the hub's active gateway has it.
+	return inUse
 }

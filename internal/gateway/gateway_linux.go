@@ -24,7 +24,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	apinetv1 "skerry.dev/skerry/api/apinet/v1alpha1"
 	netv1 "skerry.dev/skerry/api/net/v1alpha1"
 	subv1 "skerry.dev/skerry/api/submariner/v1"
 	operatorv1 "skerry.dev/skerry/api/submariner/v1alpha1"
@@ -58,7 +57,7 @@ type Gateway struct {
 	started time.Time
 	// withdrawn is set while the node is known to answer for no public address.
 	withdrawn bool
-	inUse     []apinetv1.Port
+	inUse     InUse
 }
 
 // Setup has mgr run the gateway of a node. mgr's cache has to be narrowed by Watched.

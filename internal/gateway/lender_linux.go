@@ -145,7 +145,7 @@ func (l *lender) update(ctx context.Context, name string) error {
 	local, site, forwardings, err := l.read(ctx, name)
 	if old, had := l.arrivals[name]; err == nil && had && old != local {
 		delete(l.arrivals, name)
-		err = l.path.Set(old, nil)
+		err = l.vacate(name, old)
 	}
 	if err == nil && site != nil {
 		l.arrivals[name], err = local, l.path.Set(local, site)
@@ -165,6 +165,19 @@ func (l *lender) update(ctx context.Context, name string) error {
 	return nil
 }
 
+// vacate leaves an address alone that a cloud's mapping has just given to another lock.
+func (l *lender) vacate(name string, local netip.Addr) error {
+	if name != apinetv1.AllocationName(local) {
+		for other, at := range l.arrivals {
+			if at == local {
+				l.queue.Add(other)
+				return nil
+			}
+		}
+	}
+	return l.path.Set(local, nil)
+}
+
 // lend has the hub's active node answer for the public addresses. One that can no longer renew its lease withdraws
 // by itself if another node could take over, and any other clears what an earlier process has left.
 func (g *Gateway) lend(ctx context.Context, v *view, peers []peer, plan *hostnet.Plan) (err error) {
@@ -178,7 +191,7 @@ func (g *Gateway) lend(ctx context.Context, v *view, peers []peer, plan *hostnet
 	if !active {
 		return g.stopLending()
 	}
-	if g.inUse, err = portsInUse(); err != nil {
+	if g.inUse, err = v.inUse(); err != nil {
 		return err
 	}
 	d := v.door(peers, plan, g.inUse)
@@ -191,6 +204,6 @@ func (g *Gateway) stopLending() (err error) {
 	if g.lender.stop(); !g.withdrawn {
 		err = hostnet.RemovePublic()
 	}
-	g.withdrawn, g.inUse = err == nil, nil
+	g.withdrawn, g.inUse = err == nil, InUse{}
 	return err
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"maps"
+	"math/bits"
+	"net"
 	"net/netip"
 	"slices"
 
@@ -33,18 +35,30 @@ type door struct {
 
 var protocols = map[corev1.Protocol]byte{corev1.ProtocolTCP: unix.IPPROTO_TCP, corev1.ProtocolUDP: unix.IPPROTO_UDP, corev1.ProtocolSCTP: unix.IPPROTO_SCTP}
 
-func portsInUse() (ports []apinetv1.Port, err error) {
+// inUse looks at the node itself, whose status need not list all its addresses.
+func (v *view) inUse() (used InUse, err error) {
 	listening, err := hostnet.Listening()
+	used.Ports = []apinetv1.Port{{Protocol: corev1.ProtocolUDP, Port: int32(v.port())}}
 	for _, protocol := range slices.Sorted(maps.Keys(protocols)) {
 		for _, port := range listening[protocols[protocol]] {
-			ports = append(ports, apinetv1.Port{Protocol: protocol, Port: int32(port)})
+			used.Ports = append(used.Ports, apinetv1.Port{Protocol: protocol, Port: int32(port)})
 		}
 	}
-	return ports, err
+	addresses, addressesErr := net.InterfaceAddrs()
+	for _, own := range addresses {
+		if prefix, err := netip.ParsePrefix(own.String()); err == nil && prefix.Addr().IsGlobalUnicast() && !globalnet.Holds(slices.Concat(v.pods, v.services), prefix.Addr()) {
+			used.Addresses = append(used.Addresses, prefix.Addr())
+		}
+	}
+	slices.SortFunc(used.Addresses, netip.Addr.Compare)
+	return used, errors.Join(err, addressesErr)
 }
 
-func (v *view) door(peers []peer, plan *hostnet.Plan, inUse []apinetv1.Port) door {
-	d := door{Members: map[string]member{}, Nodes: v.nodeAddresses(), InUse: inUse}
+func (v *view) door(peers []peer, plan *hostnet.Plan, used InUse) door {
+	d := door{Members: map[string]member{}, Nodes: v.nodeAddresses(), InUse: used.Ports}
+	for _, address := range used.Addresses {
+		d.Nodes = append(d.Nodes, globalnet.Host(address))
+	}
 	d.Members[v.cluster()] = member{Subnets: globalnet.Subtract(slices.Concat(plan.Pods, v.routed), d.Nodes).Prefixes()}
 	for _, record := range v.clusters.Items {
 		described, err := broker.Describe(&record)
@@ -82,6 +96,9 @@ func (b *siteBuilder) backend(ip apinetv1.IP) (netip.Addr, bool) {
 	return b.member.Mapping.ToPublic(own), true
 }
 
+// maxElements bounds what one Forwarding costs the kernel: an entry for each backend and each aligned part of a range.
+const maxElements = 1 << 15
+
 func (b *siteBuilder) add(claim apinetv1.Claim, spec apinetv1.ForwardingSpec) status.Verdict {
 	var known bool
 	b.member, known = b.Members[claim.Namespace]
@@ -101,8 +118,11 @@ func (b *siteBuilder) add(claim apinetv1.Claim, spec apinetv1.ForwardingSpec) st
 			b.Blocks = append(b.Blocks, hostnet.Block{Source: source, Port: uint16(block.Port), EndPort: uint16(block.EndPort)})
 		}
 	}
+	cost := 0
 	for i, port := range spec.Ports {
-		switch {
+		switch cost += len(port.Backends) * (1 + 2*bits.Len32(uint32(port.Last()-port.Port.Port))); {
+		case cost > maxElements:
+			b.refuse("TooLarge", "from %s on, it has too many ranges for so many backends", port.Port)
 		case len(claim.Ports) > 0 && !slices.Contains(claim.Ports, port.Port):
 			b.refuse("NotHeld", "the cluster does not hold %s of %s", port.Port, b.address)
 		case b.Own && slices.ContainsFunc(b.InUse, port.Overlaps):

@@ -46,8 +46,8 @@ func (g *Gateway) report(ctx context.Context, v *view, peers []peer, fault error
 		if g.isNews(stored.Status, next) {
 			stored.Status, g.timed = next, time.Now()
 		}
-		if ports, _ := json.Marshal(g.inUse); len(g.inUse) > 0 {
-			metav1.SetMetaDataAnnotation(&stored.ObjectMeta, portsAnnotation, string(ports))
+		if inUse, _ := json.Marshal(g.inUse); len(g.inUse.Ports) > 0 {
+			metav1.SetMetaDataAnnotation(&stored.ObjectMeta, inUseAnnotation, string(inUse))
 		}
 		return controllerutil.SetOwnerReference(v.self, stored, g.Scheme())
 	})

@@ -4,9 +4,11 @@ import (
 	"crypto/sha256"
 	"errors"
 	"net"
+	"net/netip"
 	"slices"
 
 	"github.com/vishvananda/netlink"
+	"go4.org/netipx"
 	"golang.org/x/sys/unix"
 )
 
@@ -60,6 +62,11 @@ func applyOverlay(plan *Plan) (netlink.Link, error) {
 		if err := netlink.LinkAdd(overlay); err != nil {
 			return nil, err
 		}
+	}
+	// On a device with no address, the kernel's check of sources is strict whatever its setting. Nothing uses this one.
+	anchor := &netlink.Addr{IPNet: netipx.AddrIPNet(netip.AddrFrom4([4]byte{169, 254, 48, 0})), Scope: unix.RT_SCOPE_HOST}
+	if err := netlink.AddrAdd(overlay, anchor); err != nil && !errors.Is(err, unix.EEXIST) {
+		return nil, err
 	}
 	if err := errors.Join(loosen(overlayDevice), netlink.LinkSetUp(overlay)); err != nil {
 		return nil, err

@@ -61,7 +61,7 @@ func (c *Cluster) Join(ctx context.Context, token registration.Token, settings S
 		if err := c.stop(ctx, agent); err != nil {
 			return err
 		}
-		if err := errors.Join(c.returnAddresses(ctx, previous), c.removeTunnel(ctx)); err != nil {
+		if err := errors.Join(c.returnAddresses(ctx), c.removeTunnel(ctx)); err != nil {
 			return err
 		}
 	}

@@ -112,7 +112,7 @@ func (c *Cluster) disconnect(ctx context.Context, root *fleetv1.ConnectionHub, r
 	if err := c.stop(ctx, hub, agent); err != nil {
 		return err
 	}
-	if err := c.returnAddresses(ctx, root); err != nil {
+	if err := c.returnAddresses(ctx); err != nil {
 		return err
 	}
 	if root != nil && root.Spec.Hub != nil {

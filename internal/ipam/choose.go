@@ -134,10 +134,8 @@ func (t *Table) obstacle(e *entry, value netip.Addr) status.Verdict {
 			return status.False("Taken", "%s %s: ask for another, or wait until it is free", Describe(value), cause)
 		}
 	}
-	p := t.poolOf(value)
-	if p == nil {
-		return status.Verdict{}
-	}
+	// An address that has left its pool is still the hub's.
+	p := cmp.Or(t.poolOf(value), &Pool{local: map[netip.Addr]netip.Addr{value: cmp.Or(t.cells[value], &cell{}).lock.Local.Addr()}})
 	reserved, hubs := p.spec.ReservedPorts, t.isHubs(p, value)
 	if hubs {
 		reserved = slices.Concat(reserved, t.hub.Ports)

@@ -110,7 +110,7 @@ func NewPool(name string, spec apinetv1.AddressPoolSpec) (*Pool, error) {
 		if !p.set.Contains(public) || !local.IsGlobalUnicast() || local.Is4() != public.Is4() {
 			return nil, fmt.Errorf("the mapping of %s to %s needs an address of the pool, and a local one of the same family", mapping.Public, mapping.Local)
 		}
-		if slices.Contains(slices.Collect(maps.Values(p.local)), local) || p.set.Contains(local) && local != public {
+		if local != public && p.arrivesAt(local) {
 			return nil, fmt.Errorf("two public addresses arrive at %s", local)
 		}
 		p.local[public] = local
@@ -118,11 +118,15 @@ func NewPool(name string, spec apinetv1.AddressPoolSpec) (*Pool, error) {
 	return p, nil
 }
 
+func (p *Pool) arrivesAt(local netip.Addr) bool {
+	return p.set.Contains(local) || slices.Contains(slices.Collect(maps.Values(p.local)), local)
+}
+
 // Overlaps says whether an address of both pools would arrive at the same place.
 func (p *Pool) Overlaps(other *Pool) bool {
 	for _, pair := range [][2]*Pool{{p, other}, {other, p}} {
 		for _, local := range pair[0].local {
-			if pair[1].set.Contains(local) || slices.Contains(slices.Collect(maps.Values(pair[1].local)), local) {
+			if pair[1].arrivesAt(local) {
 				return true
 			}
 		}

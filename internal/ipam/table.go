@@ -34,7 +34,7 @@ type Claim struct {
 // Decision is a claim's value, or the reason that it has none.
 type Decision struct {
 	Value netip.Addr
-	// Pool and Local are empty for a value that is in no pool any more.
+	// Pool is empty for a value that is in no pool any more. That keeps its Local until a pool has a use for it.
 	Pool  string
 	Local netip.Addr
 	// Refusal, beside a value, is about ports that the claim has added.
@@ -119,7 +119,9 @@ func (t *Table) Configure(pools []*Pool, hub Hub) {
 		t.Wake(e.Claim.Claim, e.Family)
 	}
 	// Those who had a value before a restore get it before anyone is given any.
-	t.serve(func(e *entry) bool { return e.Wanted.IsValid() && !t.wasOpen || e.Preferred.IsValid() })
+	t.serve(func(e *entry) bool {
+		return !t.wasOpen && (e.Wanted.IsValid() || e.Preferred.IsValid() && t.barrier(e, e.Preferred).Reason == "")
+	})
 	t.serve(nil)
 	t.wasOpen = t.open
 }
@@ -320,6 +322,8 @@ func (t *Table) Decision(uid types.UID) Decision {
 	d := Decision{Value: e.pin}
 	if p := t.poolOf(e.pin); p != nil {
 		d.Pool, d.Local = p.Name, p.local[e.pin]
+	} else if local := t.cells[e.pin].lock.Local.Addr(); !slices.ContainsFunc(t.pools, func(p *Pool) bool { return p.arrivesAt(local) }) {
+		d.Local = local
 	}
 	// Ports that are held stay so, whatever has been reserved since.
 	if !slices.ContainsFunc(t.cells[e.pin].lock.Claims, func(c apinetv1.Claim) bool { return c.UID == uid && slices.Equal(c.Ports, e.Ports) }) && len(e.Ports) > 0 {

@@ -9,11 +9,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
 	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	apinetv1 "skerry.dev/skerry/api/apinet/v1alpha1"
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 )
 
@@ -74,6 +77,19 @@ func ForgetFederated(ctx context.Context, c client.Client, name string) error {
 		err = errors.Join(err, client.IgnoreNotFound(c.Delete(ctx, &work)))
 	}
 	return err
+}
+
+// TakeBack deletes the claims of an edge that has left, which frees its addresses and VNIs.
+func TakeBack(ctx context.Context, c client.Client, name string) error {
+	for _, list := range []client.ObjectList{&apinetv1.ForwardingList{}, &apinetv1.PublicIPList{}, &apinetv1.NetworkList{}} {
+		if err := c.List(ctx, list, client.InNamespace(name)); err != nil && !meta.IsNoMatchError(err) {
+			return err
+		}
+		if err := meta.EachListItem(list, func(item runtime.Object) error { return client.IgnoreNotFound(c.Delete(ctx, item.(client.Object))) }); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // abandonWorks lets works go without the agent, and tells an agent that still looks to delete nothing.

@@ -10,6 +10,7 @@ import (
 	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	apinetv1 "skerry.dev/skerry/api/apinet/v1alpha1"
 	"skerry.dev/skerry/internal/admission"
 )
 
@@ -45,7 +46,15 @@ func Policies() []client.Object {
 			Expression: "!has(object.status) || object.status." + plainTimes +
 				" && object.status.?resourceStatus.?manifests.orValue([]).all(m, m." + plainTimes + ")",
 		})
-	return slices.Concat(works, leases, reports)
+	twins := admission.Policy("skerry-edge-addresses", admissionv1.ValidatingAdmissionPolicySpec{
+		MatchConstraints: admission.Match(apinetv1.GroupVersion.Group, []string{"*"}, admissionv1.Create, admissionv1.Update),
+		MatchConditions:  byAnEdge(),
+		Validations: []admissionv1.Validation{{
+			Message:    "an edge's requests have no finalizer but the allocator's, and no owners, so that the hub can remove them",
+			Expression: "!has(object.metadata.ownerReferences) && object.metadata.?finalizers.orValue([]).all(f, f == 'apinet.skerry.dev/' + request.kind.kind.lowerAscii() && request.kind.kind != 'Forwarding')",
+		}},
+	})
+	return slices.Concat(works, leases, reports, twins)
 }
 
 func unchanged(fields ...string) string {
@@ -59,10 +68,11 @@ func unchanged(fields ...string) string {
 func policy(name, group, resource string, validations ...admissionv1.Validation) []client.Object {
 	return admission.Policy(name, admissionv1.ValidatingAdmissionPolicySpec{
 		MatchConstraints: admission.Match(group, []string{resource}, admissionv1.Update),
-		MatchConditions: []admissionv1.MatchCondition{{
-			Name:       "made-by-an-edge",
-			Expression: fmt.Sprintf("request.userInfo.username.matches('^system:serviceaccount:[^:]+:%s')", edgeAccountPrefix),
-		}},
-		Validations: validations,
+		MatchConditions:  byAnEdge(),
+		Validations:      validations,
 	})
+}
+
+func byAnEdge() []admissionv1.MatchCondition {
+	return []admissionv1.MatchCondition{{Name: "made-by-an-edge", Expression: fmt.Sprintf("request.userInfo.username.matches('^system:serviceaccount:[^:]+:%s')", edgeAccountPrefix)}}
 }

@@ -100,6 +100,7 @@ func TestAddressesAreUniqueAndStayPut(t *testing.T) {
 	Must(t, errors.Join(
 		refused(edge.Create(t.Context(), Named[apinetv1.Allocation]("192.0.2.5"))), refused(edge.List(t.Context(), &apinetv1.PublicIPList{}, client.InNamespace("edge-1"))),
 		refused(edge.Status().Patch(t.Context(), own, client.RawPatch(types.MergePatchType, []byte(`{"status": {"ip": "192.0.2.1"}}`)))),
+		Contains(fmt.Sprint(edge.Patch(t.Context(), own, client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"finalizers": ["example.com/stay"]}}`)))), "no finalizer but"),
 		Contains(fmt.Sprint(edge.Patch(t.Context(), own, client.RawPatch(types.MergePatchType, []byte(`{"spec": {"ip": "192.0.2.1"}}`)))), "cannot change"),
 	))
 }
@@ -214,13 +215,17 @@ func TestAddressesThroughOutagesFiltersAndLeaving(t *testing.T) {
 	awaitIP(edge, kept, "192.0.2.1")
 
 	t.Log("an address outlasts the hub, also across the agent's restart, and a new object is told why it waits")
+	service := edge.PutPublicService("default/web", "pool", "loadBalancerIP: 192.0.2.200, ports: [{port: 80}]")
+	Must(t, Equal(edge.AwaitService(service, false, "NoBackends"), []string{"192.0.2.200"}))
 	lab.Run(t, "stop", "hub")
+	edge.Remove(service)
 	edge.Remove(edge.SkerryPod("agent"))
 	late := PutNet[netv1.VirtualIP](edge, "default/late", "")
 	edge.AwaitReady(late, false, "HubUnreachable")
 	awaitIP(edge, kept, "192.0.2.1")
 	lab.Run(t, "start", "hub")
-	awaitIP(edge, late, "192.0.2.2")
+	edge.Await(late, func() error { return Contains(string(late.Status.IP), "192.0.2.") })
+	hub.AwaitGone(Named[apinetv1.Allocation]("192.0.2.200"))
 
 	t.Log("two reconcilers with filters share a namespace on the hub, and an object that has lost its label is still released")
 	agent := edge.SkerryPod("agent")
@@ -228,7 +233,7 @@ func TestAddressesThroughOutagesFiltersAndLeaving(t *testing.T) {
 	edge.AwaitGone(agent)
 	_, credential := credentialOf(t, edge)
 	local, remote := clientAs(t, edge, signIn(t, edge, "skerry-system/skerry-agent")), clientAs(t, hub, credential)
-	vip := PutNet[netv1.VirtualIP](edge, "default/a, labels: {net.skerry.dev/watch-filter: red}", "")
+	vip := PutNet[netv1.VirtualIP](edge, "default/a, labels: {net.skerry.dev/watch-filter: red}", "ip: 192.0.2.3")
 	pass := func(filter string) error {
 		r := &network.VirtualIPReconciler{Client: local, APINetClient: remote, APINetNamespace: "edge-1", WatchFilterValue: filter}
 		_, err := r.Reconcile(t.Context(), ctrl.Request{NamespacedName: client.ObjectKeyFromObject(vip)})
@@ -247,6 +252,6 @@ func TestAddressesThroughOutagesFiltersAndLeaving(t *testing.T) {
 
 	t.Log("leaving gives the addresses back, and no finalizer stays")
 	edge.Skerry("leave")
-	hub.AwaitGone(Named[apinetv1.Allocation]("192.0.2.1"), Named[apinetv1.Allocation]("192.0.2.2"))
+	hub.AwaitGone(Named[apinetv1.Allocation]("192.0.2.1"), Named[apinetv1.Allocation](string(late.Status.IP)))
 	Must(t, errors.Join(edge.Read(kept), Equal(kept.Status.IP, ""), Equal(len(kept.Finalizers), 0)))
 }

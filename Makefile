@@ -61,7 +61,9 @@ e2e: node-tools build
 bench: node-tools build
 	hack/install-debian.sh haproxy:haproxy
 	GOBIN=$(TOOLS)/kro go install github.com/kubernetes-sigs/kro/cmd/controller@v0.9.4
-	go test -tags bench -run '^$$' -bench $(or $(BENCH),.) -benchtime 1x -timeout 45m ./test/bench
+	GOBIN=$(TOOLS)/metallb go install go.universe.tf/metallb/controller@v0.16.2
+	@# In a network of its own, as MetalLB listens on every address.
+	go test -tags bench -exec "unshare --net sh -c 'ip link set lo up && exec \"\$$@\"' sh" -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 60m -v ./test/bench
 
 lint: $(GOLANGCI_LINT) check-generated check-versions
 	go vet -tags e2e,bench ./...

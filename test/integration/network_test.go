@@ -3,6 +3,8 @@ package integration
 import (
 	"errors"
 	"fmt"
+	"os"
+	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -214,6 +216,17 @@ func TestAddressesThroughOutagesFiltersAndLeaving(t *testing.T) {
 	kept := PutNet[netv1.VirtualIP](edge, "default/kept", "")
 	awaitIP(edge, kept, "192.0.2.1")
 
+	example, err := os.ReadFile(Root("examples", "game-server.yaml"))
+	Must(t, err)
+	edge.ApplyYAML("%s\n---\n%s", strings.ReplaceAll(string(example), "metadata:\n", "metadata:\n  namespace: default\n"),
+		`{apiVersion: v1, kind: Pod, metadata: {name: game, namespace: default}, spec: {containers: [{name: a, image: skerry-lobby}]}}`)
+	game, nic := Named[corev1.Pod]("default/game"), Named[netv1.NetworkInterface]("default/game")
+	edge.Await(nic, func() error {
+		return errors.Join(edge.Read(game), Equal(nic.Status.IPs, []apinetv1.IP{apinetv1.IP(game.Status.PodIP)}), Equal(nic.Status.VirtualIP, "192.0.2.2"))
+	})
+	edge.Remove(game)
+	edge.AwaitReady(nic, false, "PodMissing")
+
 	t.Log("an address outlasts the hub, also across the agent's restart, and a new object is told why it waits")
 	service := edge.PutPublicService("default/web", "pool", "loadBalancerIP: 192.0.2.200, ports: [{port: 80}]")
 	Must(t, Equal(edge.AwaitService(service, false, "NoBackends"), []string{"192.0.2.200"}))
@@ -233,14 +246,14 @@ func TestAddressesThroughOutagesFiltersAndLeaving(t *testing.T) {
 	edge.AwaitGone(agent)
 	_, credential := credentialOf(t, edge)
 	local, remote := clientAs(t, edge, signIn(t, edge, "skerry-system/skerry-agent")), clientAs(t, hub, credential)
-	vip := PutNet[netv1.VirtualIP](edge, "default/a, labels: {net.skerry.dev/watch-filter: red}", "ip: 192.0.2.3")
+	vip := PutNet[netv1.VirtualIP](edge, "default/a, labels: {net.skerry.dev/watch-filter: red}", "ip: 192.0.2.100")
 	pass := func(filter string) error {
 		r := &network.VirtualIPReconciler{Client: local, APINetClient: remote, APINetNamespace: "edge-1", WatchFilterValue: filter}
 		_, err := r.Reconcile(t.Context(), ctrl.Request{NamespacedName: client.ObjectKeyFromObject(vip)})
 		return err
 	}
 	Must(t, errors.Join(pass("blue"), edge.Read(vip), Equal(len(vip.Finalizers), 0)))
-	edge.Await(vip, func() error { return errors.Join(pass("red"), Equal(vip.Status.IP, "192.0.2.3")) })
+	edge.Await(vip, func() error { return errors.Join(pass("red"), Equal(vip.Status.IP, "192.0.2.100")) })
 	twin := Named[apinetv1.PublicIP]("edge-1/" + string(vip.UID))
 	held := hub.Pin(twin)
 	edge.Merge(vip, `{"metadata": {"labels": null}}`)
@@ -248,7 +261,7 @@ func TestAddressesThroughOutagesFiltersAndLeaving(t *testing.T) {
 	Must(t, errors.Join(pass("blue"), pass("blue"), edge.Read(vip)))
 	held()
 	Eventually(t, func() error { return errors.Join(pass("red"), edge.Gone(vip)) })
-	Must(t, errors.Join(hub.Gone(twin), hub.Gone(Named[apinetv1.Allocation]("192.0.2.3"))))
+	Must(t, errors.Join(hub.Gone(twin), hub.Gone(Named[apinetv1.Allocation]("192.0.2.100"))))
 
 	t.Log("leaving gives the addresses back, and no finalizer stays")
 	edge.Skerry("leave")

@@ -1,0 +1,181 @@
+//go:build bench
+
+package bench
+
+import (
+	"fmt"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	apinetv1 "skerry.dev/skerry/api/apinet/v1alpha1"
+	netv1 "skerry.dev/skerry/api/net/v1alpha1"
+	"skerry.dev/skerry/internal/hostnet"
+	. "skerry.dev/skerry/test/internal/labtest"
+)
+
+const (
+	serviceCount = 1000
+	// metalLBModule is the version that the Makefile builds.
+	metalLBModule = "go.universe.tf/metallb@v0.16.2"
+	benchPool     = "cidrs: [198.18.0.0/16]"
+)
+
+// inParallel calls create for each number below count, from 16 workers.
+func inParallel(count int, create func(i int) error) (wait func() error) {
+	var workers errgroup.Group
+	for worker := range 16 {
+		workers.Go(func() (err error) {
+			for i := worker; i < count && err == nil; i += 16 {
+				err = create(i)
+			}
+			return err
+		})
+	}
+	return workers.Wait
+}
+
+// addressAll is the time from the first Service's creation until all have distinct addresses.
+func addressAll(b *testing.B, c *Cluster, class *string) (seconds float64) {
+	services := kubernetes.NewForConfigOrDie(c.Config).CoreV1().Services("default")
+	changes, err := services.Watch(b.Context(), metav1.ListOptions{ResourceVersion: "0"})
+	Must(b, err)
+	defer changes.Stop()
+	start := time.Now()
+	created := inParallel(serviceCount, func(i int) error {
+		service := Named[corev1.Service](fmt.Sprint("s", i))
+		service.Spec = corev1.ServiceSpec{Type: corev1.ServiceTypeLoadBalancer, LoadBalancerClass: class, AllocateLoadBalancerNodePorts: ptr.To(false), Ports: []corev1.ServicePort{{Port: 80}}}
+		_, err := services.Create(b.Context(), service, metav1.CreateOptions{})
+		return err
+	})
+	for addresses := sets.New[string](); addresses.Len() < serviceCount; {
+		for _, ingress := range (<-changes.ResultChan()).Object.(*corev1.Service).Status.LoadBalancer.Ingress {
+			addresses.Insert(ingress.IP)
+		}
+	}
+	Must(b, created())
+	return time.Since(start).Seconds()
+}
+
+func startMetalLB(b *testing.B, c *Cluster) (stop func()) {
+	crds, err := filepath.Glob(filepath.Join(ModuleDir(b, metalLBModule), "config", "crd", "bases", "*.yaml"))
+	Must(b, err)
+	for _, file := range crds {
+		text, err := os.ReadFile(file)
+		Must(b, err)
+		c.ApplyYAML("%s", text)
+	}
+	Eventually(b, func() error {
+		return c.TryApplyYAML(`{apiVersion: metallb.io/v1beta1, kind: IPAddressPool, metadata: {name: pool, namespace: default}, spec: {addresses: [198.18.0.0/16]}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: controller, namespace: default}, spec: {containers: [{name: a, image: none}]}}
+---
+{apiVersion: v1, kind: Service, metadata: {name: first, namespace: kube-public}, spec: {type: LoadBalancer, ports: [{port: 80}]}}`)
+	})
+	cmd, first := Command("tools/metallb/controller", "--namespace=default", "--pod-name=controller", "--webhook-mode=disabled", "--port=0", "--health-probe-port=0"), Named[corev1.Service]("kube-public/first")
+	cmd.Env = []string{"KUBECONFIG=" + c.Kubeconfig}
+	Must(b, cmd.Start())
+	c.Await(first, func() error { return Equal(len(first.Status.LoadBalancer.Ingress), 1) })
+	return func() { _, _ = cmd.Process.Kill(), cmd.Wait() }
+}
+
+// BenchmarkServices gives 1,000 Services on an edge their addresses from the hub, and has MetalLB do so within one cluster.
+func BenchmarkServices(b *testing.B) {
+	var ours, theirs []float64
+	for range 3 {
+		lab := Start(b, "--edges", "edge", "--no-example")
+		edge := lab.Cluster(b, "edge")
+		lab.Cluster(b, "hub").Pool("pool", true, benchPool)
+		edge.AwaitService(edge.PutPublicService("kube-public/first", "pool", "ports: [{port: 80}]"), false, "NoBackends")
+		ours = append(ours, addressAll(b, edge, ptr.To(netv1.LoadBalancerClass)))
+		Must(b, lab.Interrupt())
+
+		lab = Start(b, "--edges", "", "--bare")
+		alone := lab.Cluster(b, "hub")
+		stop := startMetalLB(b, alone)
+		theirs = append(theirs, addressAll(b, alone, nil))
+		stop()
+		Must(b, lab.Interrupt())
+	}
+	b.Logf("Skerry took %.1f s, and MetalLB %.1f s", ours, theirs)
+	b.ReportMetric(median(ours), "skerry-s")
+	b.ReportMetric(median(theirs), "metallb-s")
+	b.ReportMetric(median(ours)/median(theirs), "skerry/metallb")
+	b.ReportMetric(0, "ns/op")
+}
+
+// oneMore compares the cost of one more with 100 and with 10,000 held, in turns. fill returns the step that is timed.
+func oneMore(b *testing.B, fill func(held int) (add func(i int))) {
+	steps, costs := []func(int){fill(100), fill(10_000)}, [2][]float64{}
+	for i := range 50 {
+		for n, add := range steps {
+			start := time.Now()
+			add(i)
+			costs[n] = append(costs[n], time.Since(start).Seconds()*1000)
+		}
+	}
+	b.ReportMetric(median(costs[0]), "ms-at-100")
+	b.ReportMetric(median(costs[1]), "ms-at-10000")
+	b.ReportMetric(median(costs[1])/median(costs[0]), "10000/100")
+	b.ReportMetric(0, "ns/op")
+}
+
+// BenchmarkOneMoreInTheAllocator times a PublicIP from its creation until it shows its address.
+func BenchmarkOneMoreInTheAllocator(b *testing.B) {
+	oneMore(b, func(held int) func(int) {
+		hub := Start(b, "--edges", "", "--no-example").Cluster(b, "hub")
+		pool := hub.Pool("pool", true, benchPool)
+		create := func(name string) error {
+			claim := Named[apinetv1.PublicIP](name)
+			claim.Finalizers, claim.Spec.Ports = []string{apinetv1.PublicIPFinalizer}, []apinetv1.Port{{Port: 80}}
+			return hub.Create(b.Context(), claim)
+		}
+		Must(b, inParallel(held, func(i int) error { return create(fmt.Sprint("default/held-", i)) })())
+		hub.Await(pool, func() error { return Equal(pool.Status.Used, int64(held)) })
+		quietWrites(hub)
+		watcher, err := client.NewWithWatch(hub.Config, client.Options{Scheme: hub.Scheme()})
+		Must(b, err)
+		changes, err := watcher.Watch(b.Context(), &apinetv1.PublicIPList{}, client.InNamespace("kube-public"))
+		Must(b, err)
+		b.Cleanup(changes.Stop)
+		return func(i int) {
+			Must(b, create(fmt.Sprint("kube-public/more-", i)))
+			for change := range changes.ResultChan() {
+				if change.Object.(*apinetv1.PublicIP).Status.IP != "" {
+					return
+				}
+			}
+		}
+	})
+}
+
+// BenchmarkOneMoreInTheGateway times the kernel's part for an address with one port and two backends.
+func BenchmarkOneMoreInTheGateway(b *testing.B) {
+	address := func(i int) netip.Addr { return netip.AddrFrom4([4]byte{198, 18, byte(i >> 8), byte(i)}) }
+	site := &hostnet.Site{Rules: []hostnet.Rule{{
+		Protocol: unix.IPPROTO_TCP, Port: 80, EndPort: 80, Backends: []netip.AddrPort{netip.MustParseAddrPort("10.0.0.1:80"), netip.MustParseAddrPort("10.0.0.2:80")},
+	}}}
+	oneMore(b, func(held int) func(int) {
+		node, _ := startIn(b, "", "", "cat")
+		node.Run(b, "ip link set lo up")
+		sites := map[netip.Addr]*hostnet.Site{}
+		for i := range held {
+			sites[address(i)] = site
+		}
+		var path *hostnet.Public
+		Must(b, node.Do(func() (err error) { path, err = hostnet.LoadPublic(sites); return err }))
+		b.Cleanup(func() { Must(b, path.Close()) })
+		return func(i int) { Must(b, node.Do(func() error { return path.Set(address(held+i), site) })) }
+	})
+}

@@ -11,7 +11,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -75,6 +74,12 @@ func answer(twin status.Object, from string) status.Verdict {
 	return status.False(reasonAsked, "waiting for the hub's %s", from)
 }
 
+// isRefused is false for a waiter whose spec the allocator has just filled in, although its status still has the refusal.
+func isRefused(twin status.Object) bool {
+	allocated, current := status.Find(*twin.StatusConditions(), apinetv1.ConditionAllocated, twin.GetGeneration())
+	return current && !allocated.OK
+}
+
 // claim is an address that an object wants.
 type claim struct {
 	name string
@@ -116,7 +121,7 @@ func (t *twins) holdOne(ctx context.Context, c claim, twin *apinetv1.PublicIP) (
 	}
 	has := cmp.Or(twin.Status.IP, twin.Spec.IP).Addr()
 	if twin.DeletionTimestamp != nil || twin.Spec.IPFamily != c.IPFamily || (len(twin.Spec.Ports) == 0) != (len(c.Ports) == 0) ||
-		c.IP != "" && c.IP.Addr() != has || c.IP == "" && has.IsValid() && twin.Status.IP == "" && meta.IsStatusConditionFalse(twin.Status.Conditions, apinetv1.ConditionAllocated) {
+		c.IP != "" && c.IP.Addr() != has || c.IP == "" && has.IsValid() && isRefused(twin) {
 		// What a twin asks for cannot change.
 		return &apinetv1.PublicIP{}, t.remove(ctx, twin)
 	}

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/ptr"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -124,7 +123,7 @@ func (r *NetworkReconciler) hold(ctx context.Context, t *twins, network *netv1.N
 		twin = &apinetv1.Network{ObjectMeta: t.head(t.name()), Spec: apinetv1.NetworkSpec{VNI: wanted, PeerVNIs: peerVNIs}}
 		twin.Finalizers = []string{apinetv1.NetworkFinalizer}
 		return twin, t.create(ctx, twin)
-	case wanted != nil && !ptr.Equal(wanted, twin.Spec.VNI), wanted == nil && twin.Spec.VNI != nil && meta.IsStatusConditionFalse(twin.Status.Conditions, apinetv1.ConditionAllocated):
+	case wanted != nil && !ptr.Equal(wanted, twin.Spec.VNI), wanted == nil && twin.Spec.VNI != nil && isRefused(twin):
 		// What a twin asks for cannot change.
 		return &apinetv1.Network{}, t.remove(ctx, twin)
 	case !slices.Equal(twin.Spec.PeerVNIs, peerVNIs):

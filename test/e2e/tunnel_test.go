@@ -4,183 +4,26 @@ package e2e
 
 import (
 	"bytes"
-	"cmp"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"net"
 	"net/netip"
-	"os"
 	"slices"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
-	"golang.zx2c4.com/wireguard/conn/bindtest"
-	"golang.zx2c4.com/wireguard/device"
-	"golang.zx2c4.com/wireguard/tun/tuntest"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	addonv1 "open-cluster-management.io/api/addon/v1alpha1"
 	mcsv1 "sigs.k8s.io/mcs-api/pkg/apis/v1alpha1"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
-	subv1 "skerry.dev/skerry/api/submariner/v1"
 	operatorv1 "skerry.dev/skerry/api/submariner/v1alpha1"
-	"skerry.dev/skerry/internal/broker"
-	"skerry.dev/skerry/internal/wire"
 	. "skerry.dev/skerry/test/internal/labtest"
 )
-
-// secret is in every message through the tunnel.
-const secret = "the-diamonds-are-under-the-oak"
-
-// mesh is a pod on every node, each behind an exported Service of its name, and all behind "any" and the headless "pods".
-type mesh struct {
-	platform
-	onHub, onEdge1, onNode2, onEdge2 *Pod
-}
-
-func (m mesh) pods() []*Pod { return []*Pod{m.onHub, m.onEdge1, m.onNode2, m.onEdge2} }
-
-func export(t *testing.T, c *Cluster, name, spec string) {
-	c.ApplyYAML(`
-{apiVersion: v1, kind: Service, metadata: {name: %s, namespace: mesh}, spec: {%s ipFamilyPolicy: PreferDualStack, ports: [{name: tcp, port: 8080}, {name: udp, port: 8080, protocol: UDP}]}}`, name, spec)
-	Eventually(t, func() error {
-		return c.TryApplyYAML(`{apiVersion: multicluster.x-k8s.io/v1alpha1, kind: ServiceExport, metadata: {name: %s, namespace: mesh}}`, name)
-	})
-}
-
-func newMesh(t *testing.T, p platform) mesh {
-	for _, c := range p.all() {
-		namespace(t, c, "mesh")
-	}
-	m := mesh{
-		p, p.hub.StartEcho("mesh", "a", "hub"), p.edge1.StartEcho("mesh", "b", "edge-1"),
-		p.edge1.StartEcho("mesh", "c", "edge-1.node-2"), p.edge2.StartEcho("mesh", "d", "edge-2"),
-	}
-	for _, pod := range m.pods() {
-		export(t, pod.Cluster, pod.Name, "selector: {pod: "+pod.Name+"},")
-		export(t, pod.Cluster, "any", "selector: {app: echo},")
-		export(t, pod.Cluster, "pods", "selector: {app: echo}, clusterIP: None,")
-	}
-	return m
-}
-
-func inSet(name string) string { return name + ".mesh.svc.clusterset.local" }
-
-// find returns the one address of a name.
-func find(from *Pod, name string, is4 bool) (netip.Addr, error) {
-	addresses, err := from.Resolve(inSet(name), is4)
-	if err = errors.Join(err, Equal(len(addresses), 1)); err != nil {
-		return netip.Addr{}, fmt.Errorf("%s from %s: %w", name, from.Name, err)
-	}
-	return addresses[0], nil
-}
-
-func podName(pod *Pod) string { return pod.Name + "." + pod.Cluster.Name + ".pods" }
-
-// reach checks TCP and UDP to a pod and to its Service, and that the pod sees the address that it could answer to.
-func reach(from, to *Pod, is4 bool) error {
-	source, err := find(to, podName(from), is4)
-	for _, name := range []string{podName(to), to.Name} {
-		address, findErr := find(from, name, is4)
-		for _, network := range []string{"tcp", "udp"} {
-			if err = cmp.Or(err, findErr); err != nil {
-				return err
-			}
-			reply, askErr := from.Ask(network, address, secret)
-			if err = cmp.Or(askErr, Equal(reply, Reply{Name: to.Name, Saw: source.String()})); err != nil {
-				return fmt.Errorf("%s from %s to %s at %s: %w", network, from.Name, name, address, err)
-			}
-		}
-	}
-	return nil
-}
-
-func (m mesh) everyDirection(t *testing.T, families ...bool) {
-	t.Helper()
-	for _, from := range m.pods() {
-		for _, to := range m.pods() {
-			for _, is4 := range families {
-				if from != to {
-					Eventually(t, func() error { return reach(from, to, is4) })
-				}
-			}
-		}
-	}
-}
-
-func linkOf(c *Cluster, to string) fleetv1.Link {
-	links := c.Overview().Links
-	if i := slices.IndexFunc(links, func(l fleetv1.Link) bool { return l.Cluster == to }); i >= 0 {
-		return links[i]
-	}
-	return fleetv1.Link{}
-}
-
-func awaitLink(t *testing.T, c *Cluster, to string, connected bool, message string) (link fleetv1.Link) {
-	t.Helper()
-	Eventually(t, func() error {
-		link = linkOf(c, to)
-		return errors.Join(Equal(link.Cluster, to), Equal(link.Connected, connected), Contains(link.Message, message))
-	})
-	return link
-}
-
-func silent(t *testing.T, from *Pod, to netip.Addr) {
-	t.Helper()
-	Eventually(t, func() error {
-		for _, network := range []string{"udp", "tcp"} {
-			if reply, err := from.Ask(network, to, secret); err == nil {
-				return fmt.Errorf("%s still answers %s over %s", reply.Name, from.Name, network)
-			}
-		}
-		return nil
-	})
-}
-
-// capture records all frames on a host's device until it is called again.
-func capture(t *testing.T, host Net, device string) (stop func() []byte) {
-	var socket *os.File
-	Must(t, host.Do(func() error {
-		const allProtocols = unix.ETH_P_ALL << 8 // In network order.
-		nic, err := net.InterfaceByName(device)
-		if err != nil {
-			return err
-		}
-		fd, err := unix.Socket(unix.AF_PACKET, unix.SOCK_RAW|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, allProtocols)
-		socket = os.NewFile(uintptr(fd), device)
-		return errors.Join(err, unix.Bind(fd, &unix.SockaddrLinklayer{Protocol: allProtocols, Ifindex: nic.Index}), unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUFFORCE, 64<<20))
-	}))
-	const last = "a-message-beside-the-tunnel"
-	frames := make(chan []byte, 1)
-	go func() {
-		var all []byte
-		buffer := make([]byte, 1<<17)
-		for size, err := socket.Read(buffer); err == nil && !bytes.Contains(buffer[:size], []byte(last)); size, err = socket.Read(buffer) {
-			all = append(all, buffer[:size]...)
-		}
-		frames <- all
-	}()
-	// It ends only when it sees plain text, which shows that it would.
-	return func() (all []byte) {
-		defer socket.Close()
-		Eventually(t, func() error {
-			_, _ = host.Ask("udp", netip.MustParseAddr("203.0.113.2"), last) // Nothing listens there.
-			select {
-			case all = <-frames:
-				return nil
-			default:
-				return errors.New("the capture has not seen plain text that was sent")
-			}
-		})
-		return all
-	}
-}
 
 func theTunnel(t *testing.T, p platform) {
 	m := newMesh(t, p)
@@ -357,70 +200,6 @@ func (m mesh) onlyTheHub(t *testing.T) {
 	})
 	m.hub.Merge(root, `{"spec": {"submarinerSpec": {"hubOnly": null}}}`)
 	Eventually(t, func() error { return reach(m.onEdge1, m.onEdge2, true) })
-}
-
-// survives checks that a connection that was open before a fault goes on after it.
-func (m mesh) survives(t *testing.T, from, to *Pod, fault func()) {
-	t.Helper()
-	Eventually(t, func() error { return reach(from, to, true) })
-	conn, err := from.Dial("tcp", netip.AddrPortFrom(to.Address(true), EchoPort))
-	Must(t, err)
-	defer conn.Close()
-	Must(t, errorOf(Talk(conn, secret, time.Minute)))
-	fault()
-	Must(t, errorOf(Talk(conn, secret, 2*time.Minute)))
-}
-
-func (m mesh) restart(t *testing.T) {
-	m.survives(t, m.onNode2, m.onEdge2, func() { Must(t, unix.Kill(m.hub.GatewayProcess("hub"), unix.SIGKILL)) })
-}
-
-func (m mesh) newAddress(t *testing.T) {
-	m.survives(t, m.onHub, m.onEdge2, func() { m.lab.MoveEdge(t, "edge-2", 152) })
-	m.survives(t, m.onHub, m.onEdge2, func() { m.lab.MoveEdge(t, "edge-2", 102) })
-}
-
-// clockSetBack shows the hub a handshake from the edge's future, and then restarts the edge's gateway in the present.
-func (m mesh) clockSetBack(t *testing.T) {
-	own, endpoint := Named[corev1.Secret]("submariner-operator/skerry-gateway-key"), Named[subv1.Endpoint]("submariner-operator/"+broker.EndpointName("hub"))
-	Must(t, errors.Join(m.edge2.Read(own), m.edge2.Read(endpoint)))
-	hubKey, err := wire.Verify("hub", endpoint.Spec.BackendConfig["skerry-key"])
-	Must(t, err)
-	var handshake bytes.Buffer
-	synctest.Test(t, func(t *testing.T) {
-		time.Sleep(100 * 365 * 24 * time.Hour)
-		edge := device.NewDevice(tuntest.NewChannelTUN().TUN(), bindtest.NewChannelBinds()[0], device.NewLogger(device.LogLevelSilent, ""))
-		defer edge.Close()
-		Must(t, edge.IpcSet(fmt.Sprintf("private_key=%x\npublic_key=%x\n", wire.NewIdentity(own.Data["key"], "edge-2").Private(), hubKey[:])))
-		message, err := edge.CreateMessageInitiation(edge.LookupPeer(device.NoisePublicKey(hubKey)))
-		Must(t, errors.Join(err, binary.Write(&handshake, binary.LittleEndian, message)))
-		var macs device.CookieGenerator
-		macs.Init(device.NoisePublicKey(hubKey))
-		macs.AddMacs(handshake.Bytes())
-	})
-	conn, err := m.lab.Host(t, "edge-2").Dial("udp", netip.MustParseAddrPort("203.0.113.10:4500"))
-	Must(t, err)
-	defer conn.Close()
-	Eventually(t, func() error {
-		_, writeErr := conn.Write(handshake.Bytes())
-		size, err := 0, conn.SetReadDeadline(time.Now().Add(time.Second))
-		if err == nil {
-			size, err = conn.Read(make([]byte, 200))
-		}
-		return errors.Join(writeErr, err, Equal(size, device.MessageResponseSize))
-	})
-	m.survives(t, m.onEdge2, m.onHub, func() { Must(t, unix.Kill(m.edge2.GatewayProcess("edge-2"), unix.SIGKILL)) })
-}
-
-func (m mesh) lostNode(t *testing.T) {
-	m.edge1.PreferGateway("edge-1.node-2")
-	Eventually(t, func() error { return errors.Join(reach(m.onEdge1, m.onEdge2, true), reach(m.onHub, m.onEdge1, false)) })
-	router := m.lab.Host(t, "edge-1.nat")
-	router.Run(t, "ip link set site1port1 nomaster")
-	Eventually(t, func() error { return errorOf(m.onEdge2.Ask("tcp", m.onEdge1.Address(true), secret)) })
-	m.edge1.ActiveGateway("edge-1")
-	router.Run(t, "ip link set site1port1 master br0")
-	m.everyDirection(t, true, false)
 }
 
 // networkState is what a gateway could leave behind on the nodes.

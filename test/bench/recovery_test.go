@@ -1,0 +1,62 @@
+//go:build bench
+
+package bench
+
+import (
+	"net/netip"
+	"slices"
+	"syscall"
+	"testing"
+	"time"
+
+	. "skerry.dev/skerry/test/internal/labtest"
+)
+
+// outage is the time from a fault until a pod's UDP messages, sent every 50 ms, are answered again.
+func outage(b *testing.B, from, to *Pod, fault func()) (seconds float64) {
+	Eventually(b, func() error { _, err := from.Ask("udp", to.Address(true), "before"); return err })
+	socket, err := from.Dial("udp", netip.AddrPortFrom(to.Address(true), EchoPort))
+	Must(b, err)
+	defer socket.Close()
+	fault()
+	for start := time.Now(); time.Since(start) < 2*time.Minute; {
+		asked := time.Now()
+		if _, err := Talk(socket, "after", 50*time.Millisecond); err == nil {
+			return time.Since(start).Seconds()
+		}
+		time.Sleep(50*time.Millisecond - time.Since(asked))
+	}
+	b.Fatal("the traffic did not resume")
+	return 0
+}
+
+// BenchmarkRecovery has faults hit the traffic between two edges on real nodes, which goes through the hub.
+func BenchmarkRecovery(b *testing.B) {
+	lab := Start(b, "--nodes", "real", "--node-count", "edge-1=2", "--no-example")
+	hub, edge1, edge2 := lab.Cluster(b, "hub"), lab.Cluster(b, "edge-1"), lab.Cluster(b, "edge-2")
+	from, to, router := edge2.StartEcho("default", "a", "edge-2"), edge1.StartEcho("default", "b", "edge-1"), lab.Host(b, "edge-1.nat")
+	times := map[string][]float64{}
+	note := func(name string, fault func()) { times[name] = append(times[name], outage(b, from, to, fault)) }
+	for range 3 {
+		edge1.PreferGateway("edge-1.node-2")
+		note("lost-node", func() { router.Run(b, "ip link set site1port1 nomaster") })
+		router.Run(b, "ip link set site1port1 master br0")
+		// A new pod each time, as the kubelet holds back a container that keeps ending.
+		note("hub-restart", func() {
+			old := hub.GatewayProcess("hub")
+			hub.Remove(&hub.Pods("submariner-operator", nil)[0])
+			for hub.GatewayProcess("hub") == old {
+				time.Sleep(20 * time.Millisecond)
+			}
+		})
+	}
+	note("hub-crash", func() { Must(b, syscall.Kill(hub.GatewayProcess("hub"), syscall.SIGKILL)) })
+	for i := range 3 {
+		note("new-address", func() { lab.MoveEdge(b, "edge-1", 150+i) })
+	}
+	for name, seconds := range times {
+		b.Logf("%s: %.1f", name, seconds)
+		b.ReportMetric(slices.Max(seconds), name+"-s")
+	}
+	b.ReportMetric(0, "ns/op")
+}

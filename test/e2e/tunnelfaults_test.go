@@ -1,0 +1,89 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"net/netip"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"golang.org/x/sys/unix"
+	"golang.zx2c4.com/wireguard/conn/bindtest"
+	"golang.zx2c4.com/wireguard/device"
+	"golang.zx2c4.com/wireguard/tun/tuntest"
+	corev1 "k8s.io/api/core/v1"
+
+	subv1 "skerry.dev/skerry/api/submariner/v1"
+	"skerry.dev/skerry/internal/broker"
+	"skerry.dev/skerry/internal/wire"
+	. "skerry.dev/skerry/test/internal/labtest"
+)
+
+// survives checks that a connection that was open before a fault goes on after it.
+func (m mesh) survives(t *testing.T, from, to *Pod, fault func()) {
+	t.Helper()
+	Eventually(t, func() error { return reach(from, to, true) })
+	conn, err := from.Dial("tcp", netip.AddrPortFrom(to.Address(true), EchoPort))
+	Must(t, err)
+	defer conn.Close()
+	Must(t, errorOf(Talk(conn, secret, time.Minute)))
+	fault()
+	Must(t, errorOf(Talk(conn, secret, 2*time.Minute)))
+}
+
+func (m mesh) restart(t *testing.T) {
+	m.survives(t, m.onNode2, m.onEdge2, func() { Must(t, unix.Kill(m.hub.GatewayProcess("hub"), unix.SIGKILL)) })
+}
+
+func (m mesh) newAddress(t *testing.T) {
+	m.survives(t, m.onHub, m.onEdge2, func() { m.lab.MoveEdge(t, "edge-2", 152) })
+	m.survives(t, m.onHub, m.onEdge2, func() { m.lab.MoveEdge(t, "edge-2", 102) })
+}
+
+// clockSetBack shows the hub a handshake from the edge's future, and then restarts the edge's gateway in the present.
+func (m mesh) clockSetBack(t *testing.T) {
+	own, endpoint := Named[corev1.Secret]("submariner-operator/skerry-gateway-key"), Named[subv1.Endpoint]("submariner-operator/"+broker.EndpointName("hub"))
+	Must(t, errors.Join(m.edge2.Read(own), m.edge2.Read(endpoint)))
+	hubKey, err := wire.Verify("hub", endpoint.Spec.BackendConfig["skerry-key"])
+	Must(t, err)
+	var handshake bytes.Buffer
+	synctest.Test(t, func(t *testing.T) {
+		time.Sleep(100 * 365 * 24 * time.Hour)
+		edge := device.NewDevice(tuntest.NewChannelTUN().TUN(), bindtest.NewChannelBinds()[0], device.NewLogger(device.LogLevelSilent, ""))
+		defer edge.Close()
+		Must(t, edge.IpcSet(fmt.Sprintf("private_key=%x\npublic_key=%x\n", wire.NewIdentity(own.Data["key"], "edge-2").Private(), hubKey[:])))
+		message, err := edge.CreateMessageInitiation(edge.LookupPeer(device.NoisePublicKey(hubKey)))
+		Must(t, errors.Join(err, binary.Write(&handshake, binary.LittleEndian, message)))
+		var macs device.CookieGenerator
+		macs.Init(device.NoisePublicKey(hubKey))
+		macs.AddMacs(handshake.Bytes())
+	})
+	conn, err := m.lab.Host(t, "edge-2").Dial("udp", netip.MustParseAddrPort("203.0.113.10:4500"))
+	Must(t, err)
+	defer conn.Close()
+	Eventually(t, func() error {
+		_, writeErr := conn.Write(handshake.Bytes())
+		size, err := 0, conn.SetReadDeadline(time.Now().Add(time.Second))
+		if err == nil {
+			size, err = conn.Read(make([]byte, 200))
+		}
+		return errors.Join(writeErr, err, Equal(size, device.MessageResponseSize))
+	})
+	m.survives(t, m.onEdge2, m.onHub, func() { Must(t, unix.Kill(m.edge2.GatewayProcess("edge-2"), unix.SIGKILL)) })
+}
+
+func (m mesh) lostNode(t *testing.T) {
+	m.edge1.PreferGateway("edge-1.node-2")
+	Eventually(t, func() error { return errors.Join(reach(m.onEdge1, m.onEdge2, true), reach(m.onHub, m.onEdge1, false)) })
+	router := m.lab.Host(t, "edge-1.nat")
+	router.Run(t, "ip link set site1port1 nomaster")
+	Eventually(t, func() error { return errorOf(m.onEdge2.Ask("tcp", m.onEdge1.Address(true), secret)) })
+	m.edge1.ActiveGateway("edge-1")
+	router.Run(t, "ip link set site1port1 master br0")
+	m.everyDirection(t, true, false)
+}

@@ -57,6 +57,7 @@ e2e: node-tools build
 	cd test/e2e/client && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
 	$(MAKE) --no-print-directory image IMAGE=localhost/skerry:e2e ARCHES=$$(go env GOARCH) PUSH=
 	go test -count=1 -timeout 30m -parallel 8 -tags e2e -v ./test/e2e
+	go test -count=1 -tags e2e -run ^TestLong -v ./test/integration
 
 bench: node-tools build
 	hack/install-debian.sh haproxy:haproxy

@@ -151,7 +151,7 @@ func (b *siteBuilder) addRule(port apinetv1.ForwardedPort, sticky bool) {
 // site returns where an address arrives and what it does there, which is nil without a lock, and a verdict on each Forwarding that names it.
 func (d door) site(lock *apinetv1.Allocation, forwardings []apinetv1.Forwarding) (netip.Addr, *hostnet.Site, []status.Verdict) {
 	b, local := &siteBuilder{door: d, address: lock.Spec.IP.Addr()}, cmp.Or(lock.Spec.Local, lock.Spec.IP).Addr()
-	b.Site.Own = globalnet.Holds(d.Nodes, local)
+	b.Own = globalnet.Holds(d.Nodes, local)
 	verdicts := make([]status.Verdict, len(forwardings))
 	for i, f := range forwardings {
 		verdicts[i] = status.False("NotHeld", "no PublicIP of this name holds %s", f.Spec.IP)

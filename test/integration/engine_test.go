@@ -1,3 +1,5 @@
+//go:build e2e
+
 package integration
 
 import (
@@ -19,7 +21,7 @@ import (
 )
 
 // Process nodes run no gateway, so this is about what is installed, and in which order it goes.
-func TestTheEngines(t *testing.T) {
+func TestLongEngineChanges(t *testing.T) {
 	t.Parallel()
 	lab := Start(t, "--no-example", "--edges", "edge-1")
 	hub, edge := lab.Cluster(t, "hub"), lab.Cluster(t, "edge-1")

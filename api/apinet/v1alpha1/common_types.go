@@ -71,7 +71,7 @@ func (p Port) String() string {
 // ConditionAllocated is true while a PublicIP has its address, or a Network its VNI.
 const ConditionAllocated = "Allocated"
 
-// TwinLabelPrefix, a kind in lower case, and -namespace, -name or -uid make the labels that say what an object is the twin of.
+// TwinLabelPrefix starts the labels that say what an object is the twin of. A kind in lower case follows, and -namespace, -name or -uid.
 const TwinLabelPrefix = "apinetlet.skerry.dev/"
 
 // Finalizers that keep an object until its value is free again.

@@ -32,7 +32,7 @@ const FinalizerPrefix = "apinet.skerry.dev/"
 const (
 	// WatchFilterLabel says which reconcilers an object is for, if they have a WatchFilterValue.
 	WatchFilterLabel = "net.skerry.dev/watch-filter"
-	// ManagedByAnnotation, with any value, has every reconciler leave an object alone.
+	// ManagedByAnnotation has every reconciler leave an object alone, whatever its value.
 	ManagedByAnnotation = "net.skerry.dev/managed-by"
 	// AllowedCIDRsAnnotation on a Namespace lists, with commas, where its NetworkInterfaces may have fixed addresses.
 	AllowedCIDRsAnnotation = "net.skerry.dev/allowed-cidrs"

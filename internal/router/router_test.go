@@ -122,10 +122,15 @@ func TestTheServerGetsTheClientsOwnBytes(t *testing.T) {
 	}
 }
 
+// deadAddress is the near end of an open connection. Unlike a closed listener's, its port cannot go to another listener.
+func deadAddress(t *testing.T) string {
+	t.Helper()
+	return send(t, listen(t).Addr().String(), nil).LocalAddr().String()
+}
+
 func TestADeadServerIsPassedOver(t *testing.T) {
-	dead := listen(t)
-	dead.Close()
-	address := serve(t, "a="+dead.Addr().String(), "a="+game(t, "alive", 1), "b="+dead.Addr().String())
+	dead := deadAddress(t)
+	address := serve(t, "a="+dead, "a="+game(t, "alive", 1), "b="+dead)
 	for host, want := range map[string]string{"a": "alive", "b": "do not answer", "c": `unknown host name "c"`} {
 		if status := ping(t, address, host); !strings.Contains(string(status.Description), want) {
 			t.Errorf("%s gives %+v", host, status)

@@ -54,6 +54,7 @@ e2e: node-tools build
 	hack/install-debian.sh node:nodejs npm:npm
 	hack/install-conda.sh $(TOOLS)/s3 seaweedfs=4.18
 	hack/install-conda.sh $(TOOLS)/packs kubernetes-helm=4.2.0 kustomize=5.8.1
+	hack/install-conda.sh $(TOOLS)/kubectl kubernetes-client=1.34.3
 	cd test/e2e/client && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
 	$(MAKE) --no-print-directory image IMAGE=localhost/skerry:e2e ARCHES=$$(go env GOARCH) PUSH=
 	go test -count=1 -timeout 30m -parallel 8 -tags e2e -v ./test/e2e

@@ -3,32 +3,42 @@ package fleet
 import (
 	"context"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/clock"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	"skerry.dev/skerry/internal/hublink"
 	"skerry.dev/skerry/internal/registration"
 	"skerry.dev/skerry/internal/setup"
 	"skerry.dev/skerry/internal/status"
 )
 
-// +kubebuilder:rbac:roleName=skerry-hub,groups=fleet.skerry.dev,resources=federationmembers/status,verbs=update
+// +kubebuilder:rbac:roleName=skerry-hub,groups=fleet.skerry.dev,resources=federationmembers/status;federationmembers/finalizers,verbs=update
+// +kubebuilder:rbac:roleName=skerry-hub,namespace=skerry-system,groups="",resources=secrets,verbs=list;watch
 
-// FederationMemberReconciler reports whether deliveries reach a member.
+// FederationMemberReconciler reports whether deliveries reach a member, and makes them for one that runs no agent.
 type FederationMemberReconciler struct {
 	client.Client
 	Scheme   *runtime.Scheme
 	Recorder events.EventRecorder
-	// DynamicClient and RESTConfig reach kinds outside the scheme. A member that runs an agent needs neither.
+	Clock    clock.PassiveClock
+	// RESTConfig reaches the hub on behalf of the members that run no agent. DynamicClient is not needed.
 	DynamicClient dynamic.Interface
 	RESTConfig    *rest.Config
+
+	remotes *hublink.Remotes
+	// secrets holds only those of Skerry's namespace, whatever the manager's cache would.
+	secrets client.Reader
 }
 
 // SetupWithManager registers the reconciler.
@@ -36,22 +46,35 @@ func (r *FederationMemberReconciler) SetupWithManager(mgr ctrl.Manager) error {
 	if err := setup.FromManager(mgr, &r.Client, &r.Scheme, &r.Recorder); err != nil {
 		return err
 	}
+	secrets, err := r.prepareRemotes(mgr)
+	if err != nil {
+		return err
+	}
 	return ctrl.NewControllerManagedBy(mgr).For(&fleetv1.FederationMember{}).
 		Watches(&clusterv1.ManagedCluster{}, &handler.EnqueueRequestForObject{}).
+		WatchesRawSource(source.Kind[client.Object](secrets, &corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(r.usersOf))).
+		WatchesRawSource(r.remotes).
 		Complete(r)
 }
 
 // Reconcile brings one FederationMember up to date.
 func (r *FederationMemberReconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
 	member := &fleetv1.FederationMember{}
-	if err := r.Get(ctx, req.NamespacedName, member); err != nil {
+	err := r.Get(ctx, req.NamespacedName, member)
+	if member.Spec.Server == "" && r.remotes != nil {
+		r.remotes.Disconnect(req)
+	}
+	if err != nil {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
+	if member.Spec.Server != "" {
+		return r.reconcileAgentless(ctx, req, member)
+	}
 	before, cluster := member.DeepCopy(), &clusterv1.ManagedCluster{}
-	err := r.Get(ctx, req.NamespacedName, cluster)
+	err = r.Get(ctx, req.NamespacedName, cluster)
 	ready := registration.Connected(cluster)
 	if apierrors.IsNotFound(err) {
-		ready, err = status.False("NotRegistered", `no cluster of this name has joined: run "skerry invite %s"`, member.Name), nil
+		ready, err = status.False("NotRegistered", `no cluster of this name has joined: run "skerry invite %s", or set spec.server`, member.Name), nil
 	}
 	member.Status.ObservedGeneration, member.Status.KubernetesVersion = member.Generation, cluster.Status.Version.Kubernetes
 	return status.Conclude(ctx, r.Client, r.Recorder, before, member, ready, err)

@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -34,6 +35,7 @@ type FederationOperatorReconciler struct {
 	client.Client
 	Scheme   *runtime.Scheme
 	Recorder events.EventRecorder
+	Clock    clock.PassiveClock
 	// DynamicClient reaches the federated kinds, and RESTConfig discovery.
 	DynamicClient dynamic.Interface
 	RESTConfig    *rest.Config
@@ -53,7 +55,7 @@ func (r *FederationOperatorReconciler) SetupWithManager(mgr ctrl.Manager) (err e
 	if err := r.connect(); err != nil {
 		return err
 	}
-	if r.propagator, err = federation.NewPropagator(mgr, r.DynamicClient, r.Recorder); err != nil {
+	if r.propagator, err = federation.NewPropagator(mgr, r.DynamicClient, r.Recorder, setup.Clock(r.Clock)); err != nil {
 		return err
 	}
 	singleton := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []ctrl.Request {
@@ -95,7 +97,7 @@ func (r *FederationOperatorReconciler) Reconcile(ctx context.Context, req ctrl.R
 	if err == nil {
 		operator.Status.Types = types
 		if r.propagator != nil {
-			r.propagator.Serve(types)
+			r.propagator.Serve(operator)
 		}
 	}
 	if operator.UID == "" {

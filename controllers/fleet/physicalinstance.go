@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -11,11 +12,13 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
 	"k8s.io/utils/ptr"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
+	workv1 "open-cluster-management.io/api/work/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -25,6 +28,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	"skerry.dev/skerry/internal/offer"
 	"skerry.dev/skerry/internal/registration"
 	"skerry.dev/skerry/internal/setup"
 	"skerry.dev/skerry/internal/status"
@@ -40,11 +44,17 @@ type PhysicalInstanceReconciler struct {
 	Scheme   *runtime.Scheme
 	Recorder events.EventRecorder
 	Clock    clock.PassiveClock
+
+	// live is for the few Services that the manager's cache may lack.
+	live client.Client
 }
 
 // SetupWithManager registers the reconciler, and the one that judges the members' heartbeats.
-func (r *PhysicalInstanceReconciler) SetupWithManager(mgr ctrl.Manager) error {
+func (r *PhysicalInstanceReconciler) SetupWithManager(mgr ctrl.Manager) (err error) {
 	if err := setup.FromManager(mgr, &r.Client, &r.Scheme, &r.Recorder); err != nil {
+		return err
+	}
+	if r.live, err = setup.LiveClient(mgr); err != nil {
 		return err
 	}
 	clusters := &registration.ClusterReconciler{Client: r.Client, Clock: setup.Clock(r.Clock)}
@@ -57,13 +67,16 @@ func (r *PhysicalInstanceReconciler) SetupWithManager(mgr ctrl.Manager) error {
 		Owns(&corev1.ServiceAccount{}).Owns(&rbacv1.Role{}).Owns(&rbacv1.RoleBinding{}).
 		Watches(&coordinationv1.Lease{}, handler.EnqueueRequestsFromMapFunc(registration.ClusterOf),
 			builder.WithPredicates(predicate.Funcs{UpdateFunc: moreThanRenewed})).
+		Watches(&workv1.ManifestWork{}, handler.EnqueueRequestsFromMapFunc(edgeWithHostnames), builder.WithPredicates(predicate.AnnotationChangedPredicate{})).
 		Complete(r)
 }
 
 func moreThanRenewed(e event.UpdateEvent) bool {
 	was, _ := e.ObjectOld.(*coordinationv1.Lease)
 	is, _ := e.ObjectNew.(*coordinationv1.Lease)
-	return !ptr.Equal(was.Spec.HolderIdentity, is.Spec.HolderIdentity) || !maps.Equal(was.Annotations, is.Annotations)
+	// The offer is for the router, and changes with every player.
+	same := labels.Set{offer.Annotation: ""}
+	return !ptr.Equal(was.Spec.HolderIdentity, is.Spec.HolderIdentity) || !maps.Equal(labels.Merge(was.Annotations, same), labels.Merge(is.Annotations, same))
 }
 
 // Reconcile brings one PhysicalInstance up to date.
@@ -83,6 +96,10 @@ func (r *PhysicalInstanceReconciler) Reconcile(ctx context.Context, req ctrl.Req
 	if err == nil {
 		instance.Status.Tunnel, err = linkToEdge(ctx, r, instance)
 		setLinkCondition(instance, instance.Status.Tunnel)
+		err = errors.Join(err, r.recordHostnames(ctx, instance))
+	}
+	if err == nil && r.exposeAPI(ctx, instance) {
+		access.Recheck = min(cmp.Or(access.Recheck, apiRecheck), apiRecheck)
 	}
 	instance.Status.ObservedGeneration = instance.Generation
 	result, err := status.Conclude(ctx, r.Client, r.Recorder, before, instance, ready, err)
@@ -128,15 +145,15 @@ func (r *PhysicalInstanceReconciler) grant(ctx context.Context, instance *fleetv
 	if err := registration.Grant(ctx, r.Client, instance, access); err != nil {
 		return err
 	}
-	offer := access.Next
+	offered := access.Next
 	if access.Invite != "" {
-		offer = ""
+		offered = ""
 	}
-	if lease.Name == "" || lease.Annotations[registration.NextAccountAnnotation] == offer {
+	if lease.Name == "" || lease.Annotations[registration.NextAccountAnnotation] == offered {
 		return nil
 	}
 	before := lease.DeepCopy()
-	metav1.SetMetaDataAnnotation(&lease.ObjectMeta, registration.NextAccountAnnotation, offer)
+	metav1.SetMetaDataAnnotation(&lease.ObjectMeta, registration.NextAccountAnnotation, offered)
 	return r.Patch(ctx, lease, client.MergeFrom(before))
 }
 

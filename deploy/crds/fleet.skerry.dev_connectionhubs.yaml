@@ -67,6 +67,10 @@ spec:
               instanceType: CloudInstance
             description: ConnectionHubSpec makes a cluster a hub or an edge.
             properties:
+              exposeAPI:
+                description: ExposeAPI, on an edge, lets the hub relay connections
+                  to this cluster's API server.
+                type: boolean
               federationSpec:
                 description: FederationSpec is handed to the hub's FederationOperator.
                 properties:
@@ -81,6 +85,14 @@ spec:
                     maxItems: 256
                     type: array
                     x-kubernetes-list-type: set
+                  selectorsSkipHost:
+                    description: SelectorsSkipHost keeps the hub out of every clusterSelector.
+                      It can still be chosen by name.
+                    type: boolean
+                  skipAdoption:
+                    description: SkipAdoption leaves an object that a member already
+                      has alone, and reports AlreadyExists.
+                    type: boolean
                 type: object
               hub:
                 description: Hub is the hub that this edge has joined.

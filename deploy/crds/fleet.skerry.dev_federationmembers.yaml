@@ -21,6 +21,10 @@ spec:
     - jsonPath: .spec.isHost
       name: Host
       type: boolean
+    - jsonPath: .spec.server
+      name: Server
+      priority: 1
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
       name: Ready
       type: string
@@ -60,12 +64,50 @@ spec:
             type: object
           spec:
             default: {}
-            description: FederationMemberSpec describes a member.
+            description: 'FederationMemberSpec describes a member. One with a server
+              runs no agent: the hub applies its works.'
             properties:
+              credentialsSecretRef:
+                description: |-
+                  CredentialsSecretRef names a Secret in skerry-system. It has the key kubeconfig, or else ca.crt with
+                  either token or tls.crt and tls.key. The key proxy-url names a proxy to go through.
+                properties:
+                  name:
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                required:
+                - name
+                type: object
+              insecureSkipTLSVerify:
+                description: InsecureSkipTLSVerify accepts any certificate from the
+                  server.
+                type: boolean
               isHost:
                 description: IsHost is true for the hub itself.
                 type: boolean
+              server:
+                description: Server is the URL of the API server of a member that
+                  runs no agent.
+                maxLength: 2048
+                pattern: ^https://[^@]+$
+                type: string
+              whenDeleted:
+                description: WhenDeleted is what becomes of the workloads when a member
+                  with a server is deleted. Unset, it is Keep.
+                enum:
+                - Keep
+                - Remove
+                type: string
             type: object
+            x-kubernetes-validations:
+            - message: server and credentialsSecretRef go together
+              rule: has(self.server) == has(self.credentialsSecretRef)
+            - message: 'a member cannot gain or lose its agent: delete it, and add
+                it again'
+              rule: has(self.server) == has(oldSelf.server)
+            - message: the hub is a member already, and needs no server
+              rule: '!has(self.server) || !has(self.isHost) || !self.isHost'
           status:
             default:
               observedGeneration: -1

@@ -69,6 +69,14 @@ spec:
                 maxItems: 256
                 type: array
                 x-kubernetes-list-type: set
+              selectorsSkipHost:
+                description: SelectorsSkipHost keeps the hub out of every clusterSelector.
+                  It can still be chosen by name.
+                type: boolean
+              skipAdoption:
+                description: SkipAdoption leaves an object that a member already has
+                  alone, and reports AlreadyExists.
+                type: boolean
             type: object
           status:
             default:
@@ -147,6 +155,10 @@ spec:
                       description: Enabled is true while objects of this type are
                         propagated.
                       type: boolean
+                    foreignCRD:
+                      description: ForeignCRD is true if the federated kind's CRD
+                        is KubeFed's own, which has no room for messages in a status.
+                      type: boolean
                     message:
                       description: Message says why the type is not enabled.
                       type: string
@@ -160,12 +172,20 @@ spec:
                       properties:
                         group:
                           type: string
+                        hasStatus:
+                          description: HasStatus is true for a kind with a status
+                            subresource.
+                          type: boolean
                         kind:
                           type: string
                         namespaced:
                           description: Namespaced is false for a cluster-scoped kind.
                           type: boolean
                         pluralName:
+                          type: string
+                        replicasPath:
+                          description: ReplicasPath is set for a kind with a scale
+                            subresource, as in ".spec.replicas".
                           type: string
                         version:
                           type: string

@@ -87,6 +87,20 @@ spec:
                 maximum: 87600
                 minimum: 1
                 type: integer
+              hostnames:
+                description: |-
+                  Hostnames are further names for which the hub's router may send players to this edge, as in "*.shop.example.com".
+                  Those of the Minecraft workloads that are federated to it need no entry.
+                items:
+                  description: |-
+                    Hostname is a name or an address that players type to reach a workload. "*.example.com" matches every
+                    name below example.com, and "*" every name. The most exact match wins. Letter case and a trailing dot make no difference.
+                  maxLength: 254
+                  pattern: ^((\*|[A-Za-z0-9_]([-A-Za-z0-9_]*[A-Za-z0-9_])?)(\.[A-Za-z0-9_]([-A-Za-z0-9_]*[A-Za-z0-9_])?)*\.?|[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*)$
+                  type: string
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: set
               invitation:
                 description: Invitation lets one cluster join as this edge. "skerry
                   invite" sets it.
@@ -187,6 +201,10 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              connectionURL:
+                description: ConnectionURL leads through the tunnel to the edge's
+                  API server, if the edge has opted in.
+                type: string
               credential:
                 description: Credential is the one in use. It is unset before the
                   edge joins and after it leaves.
@@ -203,6 +221,29 @@ spec:
                 - account
                 - since
                 type: object
+              hostnames:
+                description: Hostnames are the names that federation has placed on
+                  the edge.
+                items:
+                  description: PlacedHostname is a name that a federated Minecraft
+                    workload asks for.
+                  properties:
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    since:
+                      description: Since is when the federated object was made. Of
+                        two namespaces, the earlier has the name.
+                      format: date-time
+                      type: string
+                  required:
+                  - name
+                  - namespace
+                  - since
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               kubernetesVersion:
                 description: KubernetesVersion is the version that the edge reports.
                 type: string

@@ -232,6 +232,23 @@ spec:
                   describes.
                 format: int64
                 type: integer
+              ranges:
+                description: Ranges are this cluster's own, and where the other clusters
+                  see them. Only the built-in engine gives them.
+                items:
+                  description: MappedRange is a range of addresses. Public differs
+                    from Own if the cluster overlaps another.
+                  properties:
+                    own:
+                      type: string
+                    public:
+                      type: string
+                  required:
+                  - own
+                  - public
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               source:
                 description: Source is the chart that is installed. It is kept to
                   until spec.helmChart is edited.

@@ -541,6 +541,7 @@ rules:
   - connectionhubs/status
   - federationhosts/finalizers
   - federationhosts/status
+  - federationmembers/finalizers
   - federationmembers/status
   - federationoperators/status
   - physicalinstances/finalizers
@@ -606,6 +607,19 @@ rules:
   - list
   - update
   - watch
+- apiGroups:
+  - scheduling.kubefed.io
+  resources:
+  - replicaschedulingpreferences
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - scheduling.kubefed.io
+  resources:
+  - replicaschedulingpreferences/status
+  verbs:
+  - update
 - apiGroups:
   - submariner.io
   resources:
@@ -675,6 +689,24 @@ metadata:
   name: skerry-router
 rules:
 - apiGroups:
+  - coordination.k8s.io
+  resourceNames:
+  - managed-cluster-lease
+  resources:
+  - leases
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - fleet.skerry.dev
+  resources:
+  - cloudinstances
+  - connectionhubs
+  - physicalinstances
+  verbs:
+  - list
+  - watch
+- apiGroups:
   - minecraft.skerry.dev
   resources:
   - minecraftdeployments
@@ -735,6 +767,26 @@ rules:
   verbs:
   - create
   - patch
+- apiGroups:
+  - ""
+  resources:
+  - secrets
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - update
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - services
+  verbs:
+  - create
+  - delete
+  - get
+  - update
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -28,11 +28,14 @@ const (
 	DeleteDataAnnotation = "skerry.dev/delete-data"
 	// ScaledByAnnotation names a local autoscaler. While an object has it, its spec.replicas is left as it is.
 	ScaledByAnnotation = "skerry.dev/scaled-by"
+	// CreatedAnnotation tells an object that Skerry made from one that it adopted.
+	CreatedAnnotation = "skerry.dev/created"
 
 	hashAnnotation = "skerry.dev/manifest-hash"
-	// createdAnnotation tells an object that Skerry made from one that it adopted.
-	createdAnnotation = "skerry.dev/created"
 )
+
+// Marks are those that Skerry sets by itself.
+var Marks = []string{ManagedLabel, OwnerAnnotation, ScaledByAnnotation, CreatedAnnotation, hashAnnotation}
 
 // Strategy says what happens to an object that already exists.
 type Strategy int
@@ -60,6 +63,10 @@ type Manifest struct {
 	Ignore []IgnoreRule
 	// Recreate deletes the object and makes it again, if that is the only way to change it.
 	Recreate bool
+	// Exact also removes the fields that others have added to the object.
+	Exact bool
+	// Guard, if set, can refuse to touch an object that exists.
+	Guard func(live *unstructured.Unstructured) error
 }
 
 // Result is the outcome for one manifest.

@@ -42,21 +42,24 @@ const (
 type ContestedError struct{ Manager string }
 
 func (e *ContestedError) Error() string {
-	return fmt.Sprintf("%s keeps changing fields that the manifest sets, so they are restored only every %s: leave them out of the manifest, or ignore them", e.Manager, repairInterval)
+	return fmt.Sprintf("%s keeps changing fields that the manifest sets, so they are restored only every %s: leave them out of the manifest, or ignore them; "+
+		"if it adds fields to a federated copy, annotate that with %s=true", e.Manager, repairInterval, KeepAdditionsAnnotation)
 }
 
 // noteRepair counts an apply of an unchanged manifest, if it changed more than who manages which field.
 func (m *Memory) noteRepair(key Key, before, after *unstructured.Unstructured) {
-	content := func(obj *unstructured.Unstructured) []any {
-		fields := maps.Clone(obj.Object)
-		delete(fields, "metadata")
-		delete(fields, "status")
-		return []any{fields, obj.GetLabels(), obj.GetAnnotations()}
-	}
-	if m != nil && !equality.Semantic.DeepEqual(content(before), content(after)) {
+	if m != nil && (!equality.Semantic.DeepEqual(content(before), content(after)) || !maps.Equal(before.GetAnnotations(), after.GetAnnotations())) {
 		repairs, _ := m.repairs.LoadOrStore(key, rate.NewLimiter(rate.Every(repairInterval), repairBurst))
 		repairs.(*rate.Limiter).Allow()
 	}
+}
+
+// content is all that users write of an object, but for its annotations.
+func content(obj *unstructured.Unstructured) []any {
+	fields := maps.Clone(obj.Object)
+	delete(fields, "metadata")
+	delete(fields, "status")
+	return []any{fields, obj.GetLabels()}
 }
 
 func (m *Memory) checkContested(key Key, manager string, live *unstructured.Unstructured) error {

@@ -36,16 +36,23 @@ func (a *Applier) applyOne(ctx context.Context, ref Ref, m Manifest) (*unstructu
 	}
 	manager := cmp.Or(m.FieldManager, a.FieldManager)
 	hash := names.Hash(32, desired.Object)
-	intent := names.Hash(32, hash, a.Owner, a.Identity, manager, m.Strategy, m.Ignore)
+	terms := names.Hash(32, hash, a.Owner, a.Identity, manager, m.Strategy, m.Ignore)
+	intent := func(obj *unstructured.Unstructured) string {
+		// An added field leaves our entry in managedFields as it is.
+		if m.Exact && obj != nil {
+			return names.Hash(32, terms, content(obj), obj.GetAnnotations()[KeepAdditionsAnnotation])
+		}
+		return terms
+	}
 
 	if a.Cache != nil {
-		if cached := a.Cache.Get(ref); a.Memory.settled(ref.Key, intent, manager, cached) {
+		if cached := a.Cache.Get(ref); a.Memory.settled(ref.Key, intent(cached), manager, cached) {
 			return cached, nil
 		}
 	}
 	if _, known := a.Memory.recall(ref.Key); a.ExpectNew && !known && m.Strategy == Force {
 		if applied, err := a.create(ctx, ref, desired.DeepCopy(), hash, manager); err == nil {
-			a.Memory.remember(ref.Key, a.Owner, intent, manager, applied)
+			a.Memory.remember(ref.Key, a.Owner, intent(applied), manager, applied)
 			return applied, nil
 		}
 	}
@@ -54,8 +61,13 @@ func (a *Applier) applyOne(ctx context.Context, ref Ref, m Manifest) (*unstructu
 	if err != nil {
 		return nil, err
 	}
-	if m.Strategy.leavesAlone(live) || a.Memory.settled(ref.Key, intent, manager, live) {
+	if m.Strategy.leavesAlone(live) || a.Memory.settled(ref.Key, intent(live), manager, live) {
 		return live, nil
+	}
+	if m.Guard != nil && live != nil {
+		if err := m.Guard(live); err != nil {
+			return live, err
+		}
 	}
 	if err := a.checkExclusive(ref, live); err != nil {
 		return nil, err
@@ -66,9 +78,15 @@ func (a *Applier) applyOne(ctx context.Context, ref Ref, m Manifest) (*unstructu
 			return live, err
 		}
 	}
+	exact := m.Exact && removesAdditions(ref, desired, live)
 	if live != nil {
 		if shared, err := a.checkOwner(ctx, ref, live, hash); shared || err != nil {
 			return live, err
+		}
+		if exact {
+			if live, err = a.claimAdditions(ctx, ref, live, manager); err != nil {
+				return live, err
+			}
 		}
 		if live.GetAnnotations()[ScaledByAnnotation] != "" {
 			m.Ignore = append(slices.Clip(m.Ignore), IgnoreRule{JSONPointers: []string{"/spec/replicas"}})
@@ -91,7 +109,10 @@ func (a *Applier) applyOne(ctx context.Context, ref Ref, m Manifest) (*unstructu
 	if repair {
 		a.Memory.noteRepair(ref.Key, live, applied)
 	}
-	a.Memory.remember(ref.Key, a.Owner, intent, manager, applied)
+	// An addition that came in between is left to the next pass, which the watch starts.
+	if !exact || !hasAdditions(applied, manager) {
+		a.Memory.remember(ref.Key, a.Owner, intent(applied), manager, applied)
+	}
 	return applied, nil
 }
 
@@ -164,7 +185,7 @@ func normalize(ref Ref, obj *unstructured.Unstructured) (*unstructured.Unstructu
 	for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"} {
 		unstructured.RemoveNestedField(desired.Object, "metadata", field)
 	}
-	for _, annotation := range []string{OwnerAnnotation, ScaledByAnnotation, hashAnnotation, createdAnnotation} {
+	for _, annotation := range []string{OwnerAnnotation, ScaledByAnnotation, hashAnnotation, CreatedAnnotation} {
 		unstructured.RemoveNestedField(desired.Object, "metadata", "annotations", annotation)
 	}
 	if ref.isSecret() {
@@ -176,14 +197,14 @@ func normalize(ref Ref, obj *unstructured.Unstructured) (*unstructured.Unstructu
 func (a *Applier) mark(desired, live *unstructured.Unstructured, hash string) {
 	marks := labels.Set{OwnerAnnotation: a.Owner, hashAnnotation: hash}
 	if live == nil || created(live) {
-		marks[createdAnnotation] = "true"
+		marks[CreatedAnnotation] = "true"
 	}
 	desired.SetAnnotations(labels.Merge(desired.GetAnnotations(), marks))
 	desired.SetLabels(labels.Merge(desired.GetLabels(), labels.Set{ManagedLabel: "true"}))
 }
 
 func created(live *unstructured.Unstructured) bool {
-	return live.GetAnnotations()[createdAnnotation] == "true"
+	return live.GetAnnotations()[CreatedAnnotation] == "true"
 }
 
 // One applies a single object outside any inventory, and leaves the result in it.

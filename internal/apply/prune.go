@@ -28,6 +28,8 @@ type PruneOptions struct {
 	Priority func(Key) int64
 	// DeleteData acts as if every object had DeleteDataAnnotation.
 	DeleteData bool
+	// Unlabel lists further labels to take off an object that is let go, where they have these values.
+	Unlabel map[string]string
 }
 
 // Prune removes the objects of the inventory that are not among wanted, in the reverse of the
@@ -103,7 +105,7 @@ func (a *Applier) pruneOne(ctx context.Context, ref Ref, options PruneOptions) (
 	}
 	a.Memory.forget(ref.Key)
 	if len(others) > 0 || options.Spares(ref.Key, live) {
-		return true, a.release(ctx, ref, live)
+		return true, a.release(ctx, ref, live, options.Unlabel)
 	}
 	if live.GetDeletionTimestamp() != nil {
 		return false, nil
@@ -146,7 +148,7 @@ func (o PruneOptions) Spares(key Key, live *unstructured.Unstructured) bool {
 }
 
 // release takes our marks off an object, except the one which says that we created it.
-func (a *Applier) release(ctx context.Context, ref Ref, live *unstructured.Unstructured) error {
+func (a *Applier) release(ctx context.Context, ref Ref, live *unstructured.Unstructured, unlabel map[string]string) error {
 	type metadata struct {
 		ResourceVersion string                  `json:"resourceVersion"`
 		Labels          map[string]*string      `json:"labels"`
@@ -154,9 +156,15 @@ func (a *Applier) release(ctx context.Context, ref Ref, live *unstructured.Unstr
 		OwnerReferences []metav1.OwnerReference `json:"ownerReferences"`
 	}
 	others := slices.DeleteFunc(live.GetOwnerReferences(), func(r metav1.OwnerReference) bool { return a.Exclusive != nil && r.UID == a.Exclusive.UID })
+	marks := map[string]*string{ManagedLabel: nil}
+	for key, value := range unlabel {
+		if live.GetLabels()[key] == value {
+			marks[key] = nil
+		}
+	}
 	patch, err := json.Marshal(map[string]metadata{"metadata": {
 		ResourceVersion: live.GetResourceVersion(),
-		Labels:          map[string]*string{ManagedLabel: nil},
+		Labels:          marks,
 		Annotations:     map[string]*string{OwnerAnnotation: nil, hashAnnotation: nil},
 		OwnerReferences: others,
 	}})

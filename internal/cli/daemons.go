@@ -18,10 +18,10 @@ import (
 	"skerry.dev/skerry/internal/install"
 )
 
-// listenAddress is a port on all addresses, or on SKERRY_LISTEN_HOST where processes share a network.
-func listenAddress(port int) string {
-	return net.JoinHostPort(os.Getenv("SKERRY_LISTEN_HOST"), strconv.Itoa(port))
-}
+// listenHost is empty, for all addresses, unless processes share a network.
+func listenHost() string { return os.Getenv("SKERRY_LISTEN_HOST") }
+
+func listenAddress(port int) string { return net.JoinHostPort(listenHost(), strconv.Itoa(port)) }
 
 func endpointFlags(cmd *cobra.Command, healthPort, metricsPort int) *daemon.Options {
 	options := &daemon.Options{}

@@ -16,7 +16,6 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
 	"skerry.dev/skerry/internal/install"
 	"skerry.dev/skerry/internal/overview"
@@ -114,22 +113,11 @@ func (g *globals) printManifests(w io.Writer, options install.HubOptions) error 
 	if err != nil {
 		return err
 	}
-	list := &unstructured.UnstructuredList{Object: map[string]any{"apiVersion": "v1", "kind": "List"}}
+	var objects []*unstructured.Unstructured
 	for _, m := range manifests {
-		list.Items = append(list.Items, *m.Object)
+		objects = append(objects, m.Object)
 	}
-	return g.print(w, list, func(w io.Writer) error {
-		for _, obj := range list.Items {
-			encoded, err := yaml.Marshal(obj.Object)
-			if err != nil {
-				return err
-			}
-			if _, err := fmt.Fprintf(w, "---\n%s", encoded); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	return g.printObjects(w, objects)
 }
 
 func (g *globals) invite() *cobra.Command {
@@ -162,13 +150,14 @@ func (g *globals) invite() *cobra.Command {
 }
 
 func (g *globals) join() *cobra.Command {
-	var settings install.Settings
+	var options install.EdgeOptions
 	cmd := &cobra.Command{
 		Use: "join TOKEN", Args: cobra.ExactArgs(1),
 		Short: "On an edge: join the hub that issued the token",
 		Long:  "Join the hub that issued the token. With - as TOKEN, read it from standard input.\nAn edge of another hub moves to the new one, and keeps its workloads.",
 	}
-	wait := settingsFlags(cmd, &settings, "the hub's")
+	wait := settingsFlags(cmd, &options.Settings, "the hub's")
+	expose := cmd.Flags().Bool("expose-api", false, "let the hub relay connections to this cluster's API server, from a port on the hub's public address")
 	var token registration.Token
 	cmd.PreRunE = func(cmd *cobra.Command, args []string) (err error) {
 		text := []byte(args[0])
@@ -181,7 +170,10 @@ func (g *globals) join() *cobra.Command {
 		return err
 	}
 	return g.operate(cmd, func(ctx context.Context, op operation, _ []string) error {
-		if err := op.Join(ctx, token, settings, *wait); err != nil {
+		if cmd.Flags().Changed("expose-api") {
+			options.ExposeAPI = expose
+		}
+		if err := op.Join(ctx, token, options, *wait); err != nil {
 			return err
 		}
 		if *wait {

@@ -81,24 +81,19 @@ func (g *globals) packRender() *cobra.Command {
 	return g.previewCommand(cmd, func(cmd *cobra.Command, p preview) error {
 		p.engine.KubeVersion, p.engine.APIVersions = *version, *apis
 		renderer := &resourcepack.ResourcePackReconciler{Engine: p.engine, Policy: p.Spec.Policy}
-		list := &unstructured.UnstructuredList{Object: map[string]any{"apiVersion": "v1", "kind": "List"}}
+		var all []*unstructured.Unstructured
 		for _, instance := range p.instances {
 			objects, err := renderer.Render(cmd.Context(), instance)
 			if err != nil {
 				return fmt.Errorf("%s: %w", instance.GetName(), err)
 			}
-			for _, obj := range objects {
-				list.Items = append(list.Items, *obj)
-			}
+			all = append(all, objects...)
 		}
-		if g.output == "json" {
-			return g.print(cmd.OutOrStdout(), list, nil)
+		// Here YAML is always a stream of documents.
+		if g.output == "yaml" {
+			g.output = ""
 		}
-		g.output = "yaml"
-		return list.EachListItem(func(obj runtime.Object) error {
-			fmt.Fprintln(cmd.OutOrStdout(), "---")
-			return g.print(cmd.OutOrStdout(), obj, nil)
-		})
+		return g.printObjects(cmd.OutOrStdout(), all)
 	})
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
@@ -51,7 +52,8 @@ func New() *cobra.Command {
 
 	mc := &cobra.Command{Use: "mc", Short: "Work on a Minecraft server"}
 	mc.AddCommand(g.ping(), g.rcon(), g.backup(), g.restore(), g.history(), g.rollback(), helper())
-	root.AddCommand(g.install(), g.invite(), g.join(), g.leave(), g.uninstall(), g.status(), mc, g.pack(), g.hub(), g.agent(), g.gateway(), g.router())
+	root.AddCommand(g.install(), g.invite(), g.join(), g.leave(), g.uninstall(), g.status(), g.federate(), g.migrate(), g.edgeKubeconfig(),
+		mc, g.pack(), g.hub(), g.agent(), g.gateway(), g.router())
 	return root
 }
 
@@ -116,4 +118,24 @@ func (g *globals) print(w io.Writer, value any, plain func(io.Writer) error) err
 	default:
 		return plain(w)
 	}
+}
+
+// printObjects writes a stream of YAML documents, or a List if -o is given.
+func (g *globals) printObjects(w io.Writer, objects []*unstructured.Unstructured) error {
+	list := &unstructured.UnstructuredList{Object: map[string]any{"apiVersion": "v1", "kind": "List"}}
+	for _, obj := range objects {
+		list.Items = append(list.Items, *obj)
+	}
+	return g.print(w, list, func(w io.Writer) error {
+		for _, obj := range objects {
+			encoded, err := yaml.Marshal(obj.Object)
+			if err != nil {
+				return err
+			}
+			if _, err := fmt.Fprintf(w, "---\n%s", encoded); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }

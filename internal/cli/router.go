@@ -30,6 +30,7 @@ func (g *globals) router() *cobra.Command {
 	listen := flags.String("listen", listenAddress(minecraftv1.DefaultPort), "address that players connect to")
 	routes := flags.StringArray("route", nil, "a fixed route, as HOST=ADDRESS, where HOST may be *.example.com or *; repeat it for more hosts or more servers")
 	sendProxy := flags.Bool("send-proxy", false, "begin each connection to a fixed route's server with a PROXY header")
+	edges := flags.Bool("edges", false, `also route to the edges' workloads and API servers; "skerry install" sets it on a hub`)
 	flags.Func("trusted-proxies", "`CIDRs` whose connections begin with a PROXY header, separated by commas", func(value string) error {
 		for text := range strings.SplitSeq(value, ",") {
 			prefix, err := netip.ParsePrefix(strings.TrimSpace(text))
@@ -69,7 +70,7 @@ func (g *globals) router() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return daemon.RunRouter(cmd.Context(), config, *options, r, listener)
+		return daemon.RunRouter(cmd.Context(), config, daemon.RouterOptions{Options: *options, Edges: *edges, ListenHost: listenHost()}, r, listener)
 	}
 	return cmd
 }

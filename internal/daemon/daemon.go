@@ -10,6 +10,7 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -35,6 +36,8 @@ import (
 	"skerry.dev/skerry/internal/allocator"
 	"skerry.dev/skerry/internal/gateway"
 	"skerry.dev/skerry/internal/hublink"
+	"skerry.dev/skerry/internal/offer"
+	"skerry.dev/skerry/internal/router"
 	"skerry.dev/skerry/internal/scheme"
 	"skerry.dev/skerry/internal/setup"
 	"skerry.dev/skerry/internal/work"
@@ -86,7 +89,7 @@ var Hub = Process{
 				&fleet.PhysicalInstanceReconciler{Clock: clock},
 				setupFunc(func(mgr ctrl.Manager) error { return work.SetupExpiry(mgr, clock) }),
 			},
-			"federation": {&fleet.FederationOperatorReconciler{}, &fleet.FederationHostReconciler{}, &fleet.FederationMemberReconciler{}},
+			"federation": {&fleet.FederationOperatorReconciler{Clock: clock}, &fleet.FederationHostReconciler{}, &fleet.FederationMemberReconciler{Clock: clock}},
 			"tunnel":     {&fleet.SubmarinerReconciler{}, &fleet.SubmarinerBrokerReconciler{}},
 			"addresses":  {&allocator.Allocator{}},
 			"submariner-addon": {setupFunc(func(mgr ctrl.Manager) error {
@@ -119,7 +122,7 @@ var Agent = Process{
 			})},
 			"tunnel": {setupFunc(func(mgr ctrl.Manager) error {
 				return (&fleet.SubmarinerOperatorReconciler{Clock: clock, Image: image, RESTConfig: administrator(mgr)}).SetupWithManager(mgr)
-			})},
+			}), &offer.Reporter{Workloads: router.Offers, Clock: clock}},
 			"networking": {setupFunc(followHub)},
 			"minecraft": {
 				&minecraft.MinecraftServerReconciler{Clock: clock, Image: image}, &minecraft.MinecraftServerSetReconciler{},
@@ -130,11 +133,11 @@ var Agent = Process{
 		}
 	},
 	watched: func() map[client.Object]cache.ByObject {
-		ours := labelled(minecraftv1.RoleLabel)
+		ours, own := labelled(minecraftv1.RoleLabel), cache.ByObject{Namespaces: map[string]cache.Config{fleetv1.SystemNamespace: {}}}
 		return map[client.Object]cache.ByObject{
 			&corev1.Pod{}: ours, &corev1.PersistentVolumeClaim{}: ours, &policyv1.PodDisruptionBudget{}: ours,
 			&corev1.Node{}:   {Transform: onlyCordon},
-			&corev1.Secret{}: {Namespaces: map[string]cache.Config{fleetv1.SystemNamespace: {}}},
+			&corev1.Secret{}: own, &discoveryv1.EndpointSlice{}: own,
 		}
 	},
 }

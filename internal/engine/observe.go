@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,7 +18,9 @@ import (
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	subv1 "skerry.dev/skerry/api/submariner/v1"
 	operatorv1 "skerry.dev/skerry/api/submariner/v1alpha1"
+	"skerry.dev/skerry/internal/broker"
 	"skerry.dev/skerry/internal/gateway"
+	"skerry.dev/skerry/internal/globalnet"
 	"skerry.dev/skerry/internal/overview"
 	"skerry.dev/skerry/internal/status"
 )
@@ -85,6 +88,7 @@ func (i *Installation) summarize(ctx context.Context, resource *operatorv1.Subma
 	if err := errors.Join(i.load(ctx, set), i.load(ctx, own)); err != nil {
 		return err
 	}
+	i.Operator.Status.Ranges = mappedRanges(own)
 	// One process on each node does the work of both of upstream's.
 	pods := &operatorv1.DaemonSetStatus{Status: &set.Status}
 	next := operatorv1.SubmarinerStatus{
@@ -97,6 +101,18 @@ func (i *Installation) summarize(ctx context.Context, resource *operatorv1.Subma
 	}
 	resource.Status = next
 	return status.IgnoreStale(i.Status().Update(ctx, resource))
+}
+
+// mappedRanges works the mapping out as the gateway does, from what that has recorded.
+func mappedRanges(own *subv1.Cluster) (mapped []fleetv1.MappedRange) {
+	// The gateway reports a fault in any of these.
+	ranges, _ := globalnet.Parse(slices.Concat(own.Spec.ClusterCIDR, own.Spec.ServiceCIDR, []string{own.Annotations[broker.RoutedAnnotation]})...)
+	blocks, _ := globalnet.Parse(own.Spec.GlobalCIDR...)
+	mapping, _ := globalnet.Layout(ranges, blocks)
+	for _, pair := range mapping {
+		mapped = append(mapped, fleetv1.MappedRange{Own: pair.Own.String(), Public: pair.Public.String()})
+	}
+	return mapped
 }
 
 // PodTrouble returns what keeps an engine's pod from running, if Kubernetes names anything.

@@ -12,7 +12,8 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -42,139 +43,146 @@ type Catalog struct {
 // Enable serves a federated kind for each wanted type. It reports on those, and on every type
 // that was enabled before.
 func (c *Catalog) Enable(ctx context.Context, wanted []string) ([]fleetv1.FederatedTypeStatus, error) {
-	resources, err := c.Discovery.ServerPreferredResources()
+	groups, resources, err := c.Discovery.ServerGroupsAndResources()
 	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
 		return nil, fmt.Errorf("discovering the hub's kinds: %w", err)
 	}
-	served, err := ServedTargets(ctx, c.Client)
+	served, err := servedTypes(ctx, c.Client)
 	if err != nil {
 		return nil, err
 	}
+	known := discovered(groups, resources)
 	var types []fleetv1.FederatedTypeStatus
 	for _, name := range wanted {
-		t, err := c.enableOne(ctx, name, targetsIn(resources), served, types)
+		t, err := c.enableOne(ctx, name, known, served, types)
 		if err != nil {
 			return nil, err
 		}
 		types = append(types, t)
 	}
-	for _, target := range served {
-		if !slices.ContainsFunc(types, func(t fleetv1.FederatedTypeStatus) bool { return t.Target != nil && t.Target.Kind == target.Kind }) &&
-			!slices.Contains(wanted, fullName(target)) {
-			types = append(types, fleetv1.FederatedTypeStatus{Name: fullName(target), Target: &target,
-				Message: "the type is not in the ConnectionHub's spec.federationSpec.federatedTypes; its objects and their copies are kept"})
+	for _, left := range served {
+		if !slices.ContainsFunc(types, sameKind(*left.Target)) && !slices.Contains(wanted, left.Name) {
+			left.Message = "the type is not in the ConnectionHub's spec.federationSpec.federatedTypes; its objects and their copies are kept"
+			types = append(types, left)
 		}
 	}
 	return types, nil
 }
 
-func (c *Catalog) enableOne(ctx context.Context, name string, known, served []fleetv1.TargetType, earlier []fleetv1.FederatedTypeStatus) (fleetv1.FederatedTypeStatus, error) {
+func sameKind(target fleetv1.TargetType) func(fleetv1.FederatedTypeStatus) bool {
+	return func(t fleetv1.FederatedTypeStatus) bool { return t.Target != nil && t.Target.Kind == target.Kind }
+}
+
+func (c *Catalog) enableOne(ctx context.Context, name string, known hubTypes, served, earlier []fleetv1.FederatedTypeStatus) (fleetv1.FederatedTypeStatus, error) {
 	t := fleetv1.FederatedTypeStatus{Name: name}
-	matches := match(name, known)
+	matches := match(name, known.targets)
 	switch {
 	case len(matches) == 0:
 		t.Message = "the hub serves no such kind: install its CRD on the hub, or correct the name (plural.group)"
-		if before := match(name, served); len(before) == 1 {
-			t.Target = &before[0]
+		if before := match(name, targetsOf(served)); len(before) == 1 {
+			t.Target, t.ForeignCRD = &before[0], served[slices.IndexFunc(served, sameKind(before[0]))].ForeignCRD
 		}
 		return t, nil
 	case len(matches) > 1:
-		t.Message = fmt.Sprintf("the name is ambiguous: write %s or %s", fullName(matches[0]), fullName(matches[1]))
+		t.Message = fmt.Sprintf("the name is ambiguous: write %s or %s", FullName(matches[0]), FullName(matches[1]))
 		return t, nil
 	}
 	target := matches[0]
-	for _, other := range earlier {
-		if other.Target != nil {
-			served = append(slices.Clip(served), *other.Target)
-		}
-	}
-	for _, other := range served {
-		if (other.Kind == target.Kind || other.PluralName == target.PluralName) && fullName(other) != fullName(target) {
-			t.Message = fmt.Sprintf("%s already stands for %s, and one name cannot serve two types", Kind(other), fullName(other))
+	for _, other := range targetsOf(slices.Concat(served, earlier)) {
+		if (other.Kind == target.Kind || other.PluralName == target.PluralName) && FullName(other) != FullName(target) {
+			t.Message = fmt.Sprintf("%s already stands for %s, and one name cannot serve two types", Kind(other), FullName(other))
 			return t, nil
 		}
 	}
-	crd, err := definition(target)
-	if err != nil {
+	if err := c.findReplicas(ctx, &target); err != nil {
 		return t, err
+	}
+	err := c.serve(ctx, &t, target, known.shortNames[FullName(target)])
+	if t.Enabled || slices.ContainsFunc(served, sameKind(target)) {
+		t.Target = &target
+	}
+	return t, err
+}
+
+// serve makes the CRD of a federated kind, and notes in t how that went.
+func (c *Catalog) serve(ctx context.Context, t *fleetv1.FederatedTypeStatus, target fleetv1.TargetType, shortNames []string) error {
+	crd, err := definition(target, shortNames)
+	if err != nil {
+		return err
 	}
 	applier := apply.Applier{Client: c.Dynamic, Mapper: c.Client.RESTMapper(), Inventory: &apply.Unrecorded{}, Owner: Owner, FieldManager: Owner, Memory: &c.memory}
 	results, err := applier.Apply(ctx, []apply.Manifest{{Object: crd, Strategy: apply.UnlessForeign}})
 	if err != nil {
-		return t, err
+		return err
 	}
 	// A refusal is this type's own fault. Any other failure must not disable a type that works.
-	err = apply.Errors(results)
+	live, err := results[0].Live, apply.Errors(results)
 	if refused := apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err); err != nil && !refused && !errors.Is(err, apply.ErrTerminating) {
-		return t, err
+		return err
 	}
-	if err != nil && (results[0].Live == nil || errors.Is(err, apply.ErrTerminating)) {
+	if err != nil && (live == nil || errors.Is(err, apply.ErrTerminating)) {
 		t.Message = err.Error()
-	} else if health := apply.Health(results[0].Live); !health.OK {
+		return nil
+	}
+	health := apply.Health(live)
+	if t.Enabled, t.ForeignCRD = health.OK, isForeign(live); !health.OK {
 		t.Message = "waiting for the CRD " + crd.GetName() + ": " + health.Message
-	} else {
-		t.Enabled = true
 	}
-	if t.Enabled || slices.ContainsFunc(served, func(s fleetv1.TargetType) bool { return s.Kind == target.Kind }) {
-		t.Target = &target
+	if !t.ForeignCRD || live.GetAnnotations()[targetAnnotation] == crd.GetAnnotations()[targetAnnotation] {
+		return nil
 	}
-	return t, nil
+	// KubeFed's CRD stays as it is, but for this note.
+	noted := live.DeepCopy()
+	noted.SetAnnotations(labels.Merge(live.GetAnnotations(), crd.GetAnnotations()))
+	return c.Client.Patch(ctx, noted, client.MergeFrom(live))
 }
 
-// ServedTargets returns the types that Skerry has made a federated kind for.
+func isForeign(crd metav1.Object) bool { return crd.GetAnnotations()[apply.OwnerAnnotation] != Owner }
+
+// findReplicas reads where a custom kind's scale subresource keeps the replicas.
+func (c *Catalog) findReplicas(ctx context.Context, target *fleetv1.TargetType) error {
+	if target.ReplicasPath == "" {
+		return nil
+	}
+	stored, err := c.Dynamic.Resource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")).Get(ctx, FullName(*target), metav1.GetOptions{})
+	if err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	var crd apiextensionsv1.CustomResourceDefinition
+	err = runtime.DefaultUnstructuredConverter.FromUnstructured(stored.Object, &crd)
+	for _, version := range crd.Spec.Versions {
+		if version.Name == target.Version && version.Subresources != nil && version.Subresources.Scale != nil {
+			target.ReplicasPath = version.Subresources.Scale.SpecReplicasPath
+		}
+	}
+	return err
+}
+
+// ServedTargets returns the types that Skerry has served a federated kind for.
 func ServedTargets(ctx context.Context, c client.Reader) ([]fleetv1.TargetType, error) {
+	served, err := servedTypes(ctx, c)
+	return targetsOf(served), err
+}
+
+func servedTypes(ctx context.Context, c client.Reader) (served []fleetv1.FederatedTypeStatus, err error) {
 	crds := &metav1.PartialObjectMetadataList{}
 	crds.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinitionList"))
-	if err := c.List(ctx, crds); err != nil {
-		return nil, err
-	}
-	var targets []fleetv1.TargetType
+	err = c.List(ctx, crds)
 	for _, crd := range crds.Items {
 		var target fleetv1.TargetType
 		if json.Unmarshal([]byte(crd.Annotations[targetAnnotation]), &target) == nil {
-			targets = append(targets, target)
+			served = append(served, fleetv1.FederatedTypeStatus{Name: FullName(target), Target: &target, ForeignCRD: isForeign(&crd)})
 		}
 	}
-	slices.SortFunc(targets, byName)
-	return targets, nil
+	slices.SortFunc(served, func(a, b fleetv1.FederatedTypeStatus) int { return strings.Compare(a.Name, b.Name) })
+	return served, err
 }
 
-func targetsIn(lists []*metav1.APIResourceList) []fleetv1.TargetType {
-	var targets []fleetv1.TargetType
-	for _, list := range lists {
-		version, err := schema.ParseGroupVersion(list.GroupVersion)
-		if err != nil {
-			continue
-		}
-		for _, resource := range list.APIResources {
-			if slices.Contains(resource.Verbs, "watch") && slices.Contains(resource.Verbs, "patch") {
-				targets = append(targets, fleetv1.TargetType{
-					Group: version.Group, Version: version.Version, Kind: resource.Kind, PluralName: resource.Name, Namespaced: resource.Namespaced,
-				})
-			}
+func targetsOf(types []fleetv1.FederatedTypeStatus) (targets []fleetv1.TargetType) {
+	for _, t := range types {
+		if t.Target != nil {
+			targets = append(targets, *t.Target)
 		}
 	}
-	slices.SortFunc(targets, byName)
 	return targets
 }
-
-// match finds the types that a name can mean: a plural or a kind, in any letter case, with or without its group.
-func match(name string, targets []fleetv1.TargetType) (matches []fleetv1.TargetType) {
-	wanted := schema.ParseGroupResource(strings.ToLower(name))
-	for _, target := range targets {
-		switch {
-		case wanted.Resource != target.PluralName && wanted.Resource != strings.ToLower(target.Kind):
-		case wanted.Group == target.Group:
-			return []fleetv1.TargetType{target}
-		case wanted.Group == "":
-			matches = append(matches, target)
-		}
-	}
-	return matches
-}
-
-func fullName(t fleetv1.TargetType) string {
-	return schema.GroupResource{Group: t.Group, Resource: t.PluralName}.String()
-}
-
-func byName(a, b fleetv1.TargetType) int { return strings.Compare(fullName(a), fullName(b)) }

@@ -32,7 +32,7 @@ func TestPlacement(t *testing.T) {
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		object, namespace := placements.Draw(t, "object"), placements.Draw(t, "namespace")
-		chosen, err := place(object, &namespace, all)
+		chosen, err := place(object, &namespace, all, false)
 		for name := range all {
 			if err != nil || chosen.Has(name) != (allows(object, name) && allows(namespace, name)) {
 				t.Fatalf("%s: chose %v, %v", name, chosen, err)
@@ -66,7 +66,7 @@ func TestTypeNames(t *testing.T) {
 	} {
 		var got []string
 		for _, target := range match(name, known) {
-			got = append(got, fullName(target))
+			got = append(got, FullName(target))
 		}
 		if strings.Join(got, " ") != want {
 			t.Errorf("%s gives %v", name, got)

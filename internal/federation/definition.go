@@ -33,7 +33,7 @@ func Resource(t fleetv1.TargetType) schema.GroupVersionResource {
 
 func isNamespace(t fleetv1.TargetType) bool { return t.Group == "" && t.Kind == "Namespace" }
 
-func definition(target fleetv1.TargetType) (*unstructured.Unstructured, error) {
+func definition(target fleetv1.TargetType, shortNames []string) (*unstructured.Unstructured, error) {
 	crd := &apiextensionsv1.CustomResourceDefinition{}
 	if err := yaml.Unmarshal(sharedDefinition, crd); err != nil {
 		return nil, err
@@ -47,6 +47,9 @@ func definition(target fleetv1.TargetType) (*unstructured.Unstructured, error) {
 	crd.Spec.Names = apiextensionsv1.CustomResourceDefinitionNames{
 		Kind: kind, ListKind: kind + "List", Plural: resource.Resource, Singular: strings.ToLower(kind),
 		Categories: []string{"skerry", "federated"},
+	}
+	for _, name := range shortNames {
+		crd.Spec.Names.ShortNames = append(crd.Spec.Names.ShortNames, "f"+name)
 	}
 	// As in KubeFed, a FederatedNamespace lives in the namespace that it stands for.
 	if !target.Namespaced && !isNamespace(target) {

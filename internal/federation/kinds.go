@@ -1,10 +1,14 @@
 package federation
 
 import (
+	"cmp"
 	"context"
 	"reflect"
+	"slices"
 	"sync"
+	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -18,6 +22,7 @@ import (
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	"skerry.dev/skerry/internal/kubefed"
+	"skerry.dev/skerry/internal/status"
 )
 
 // kinds watches the federated kinds, which come and go at run time.
@@ -25,17 +30,24 @@ type kinds struct {
 	client dynamic.Interface
 	// synced is called once a kind's objects are all known.
 	synced func(ctx context.Context, kind string)
+	// lull is how long a change that only concerns a status can wait.
+	lull func() time.Duration
 
 	mu     sync.Mutex
 	ctx    context.Context //nolint:containedctx // Watches start later than Start, and end with it.
-	queue  workqueue.TypedInterface[key]
+	queue  workqueue.TypedDelayingInterface[key]
 	wanted []fleetv1.FederatedTypeStatus
+	rules  rules
 	byName map[string]*kind
 }
+
+// rules are the settings that all kinds share.
+type rules struct{ skipAdoption, skipHost bool }
 
 // kind is never changed once it is in the map.
 type kind struct {
 	fleetv1.FederatedTypeStatus
+	rules
 	informer cache.SharedIndexInformer
 	stop     context.CancelFunc
 }
@@ -49,14 +61,14 @@ func (k *kinds) Start(ctx context.Context, queue workqueue.TypedRateLimitingInte
 	return nil
 }
 
-func (k *kinds) serve(types []fleetv1.FederatedTypeStatus) {
+func (k *kinds) serve(types []fleetv1.FederatedTypeStatus, r rules) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if reflect.DeepEqual(types, k.wanted) {
+	if reflect.DeepEqual(types, k.wanted) && r == k.rules {
 		return
 	}
 	// The caller goes on to write its slice to a status.
-	k.wanted = (&fleetv1.FederationOperatorStatus{Types: types}).DeepCopy().Types
+	k.wanted, k.rules = (&fleetv1.FederationOperatorStatus{Types: types}).DeepCopy().Types, r
 	if k.queue != nil {
 		k.sync()
 	}
@@ -70,7 +82,7 @@ func (k *kinds) sync() {
 		}
 		name := Kind(*t.Target)
 		if running := k.byName[name]; running != nil {
-			next[name] = &kind{FederatedTypeStatus: t, informer: running.informer, stop: running.stop}
+			next[name] = &kind{FederatedTypeStatus: t, rules: k.rules, informer: running.informer, stop: running.stop}
 		} else {
 			next[name] = k.watch(name, t)
 		}
@@ -81,20 +93,24 @@ func (k *kinds) sync() {
 		}
 	}
 	k.byName = next
-	wakeAll(k.queue, next, metav1.NamespaceAll)
+	wakeAll(k.queue, next, metav1.NamespaceAll, 0)
 }
 
 func (k *kinds) watch(name string, t fleetv1.FederatedTypeStatus) *kind {
 	indexers := cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc}
 	informer := dynamicinformer.NewFilteredDynamicInformer(k.client, Resource(*t.Target), metav1.NamespaceAll, 0, indexers, nil).Informer()
-	changed := func(obj any, specChanged bool) {
+	changed := func(obj any, edited bool) {
 		object, err := cache.DeletionHandlingObjectToName(obj)
 		if err != nil {
 			return
 		}
+		if !edited {
+			k.queue.AddAfter(key{Kind: name, Namespace: object.Namespace, Name: object.Name}, k.lull())
+			return
+		}
 		k.queue.Add(key{Kind: name, Namespace: object.Namespace, Name: object.Name})
-		if name == namespaceKind && specChanged {
-			k.wake(object.Namespace)
+		if name == namespaceKind {
+			k.wake(object.Namespace, 0)
 		}
 	}
 	// These fail only on an informer that has started or stopped.
@@ -105,7 +121,7 @@ func (k *kinds) watch(name string, t fleetv1.FederatedTypeStatus) *kind {
 		UpdateFunc: func(before, after any) {
 			was, _ := before.(*unstructured.Unstructured)
 			is, _ := after.(*unstructured.Unstructured)
-			changed(is, was.GetGeneration() != is.GetGeneration() || was.GetUID() != is.GetUID())
+			changed(is, was.GetGeneration() != is.GetGeneration() || was.GetUID() != is.GetUID() || !slices.Equal(was.GetFinalizers(), is.GetFinalizers()))
 		},
 	})
 	utilruntime.Must(err)
@@ -116,7 +132,7 @@ func (k *kinds) watch(name string, t fleetv1.FederatedTypeStatus) *kind {
 			k.synced(ctx, name)
 		}
 	}()
-	return &kind{FederatedTypeStatus: t, informer: informer, stop: stop}
+	return &kind{FederatedTypeStatus: t, rules: k.rules, informer: informer, stop: stop}
 }
 
 func (k *kinds) get(name string) *kind {
@@ -126,18 +142,18 @@ func (k *kinds) get(name string) *kind {
 }
 
 // wake queues every federated object of a namespace, or of all.
-func (k *kinds) wake(namespace string) {
+func (k *kinds) wake(namespace string, after time.Duration) {
 	k.mu.Lock()
 	queue, byName := k.queue, k.byName
 	k.mu.Unlock()
-	wakeAll(queue, byName, namespace)
+	wakeAll(queue, byName, namespace, after)
 }
 
-func wakeAll(queue workqueue.TypedInterface[key], byName map[string]*kind, namespace string) {
+func wakeAll(queue workqueue.TypedDelayingInterface[key], byName map[string]*kind, namespace string, after time.Duration) {
 	for name, kind := range byName {
 		utilruntime.Must(cache.ListAllByNamespace(kind.informer.GetIndexer(), namespace, labels.Everything(), func(obj any) {
 			if object, err := cache.ObjectToName(obj); err == nil {
-				queue.Add(key{Kind: name, Namespace: object.Namespace, Name: object.Name})
+				queue.AddAfter(key{Kind: name, Namespace: object.Namespace, Name: object.Name}, after)
 			}
 		}))
 	}
@@ -156,5 +172,16 @@ func (k *kind) object(namespace, name string) (*kubefed.Object, error) {
 // Decode gives an object of any federated kind its Go type.
 func Decode(stored *unstructured.Unstructured) (*kubefed.Object, error) {
 	obj := &kubefed.Object{}
-	return obj, runtime.DefaultUnstructuredConverter.FromUnstructured(stored.Object, obj)
+	err := runtime.DefaultUnstructuredConverter.FromUnstructured(stored.Object, obj)
+	// KubeFed's own CRDs drop a condition's generation, and a cluster's readiness.
+	for i := range obj.Status.Conditions {
+		c := &obj.Status.Conditions[i]
+		c.ObservedGeneration = cmp.Or(c.ObservedGeneration, obj.Status.ObservedGeneration)
+	}
+	if meta.IsStatusConditionTrue(obj.Status.Conditions, status.Ready) {
+		for i := range obj.Status.Clusters {
+			obj.Status.Clusters[i].Ready = true
+		}
+	}
+	return obj, err
 }

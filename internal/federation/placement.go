@@ -17,12 +17,12 @@ type members map[string]*fleetv1.FederationMember
 // place returns the clusters that an object goes to, within its namespace's placement if it has one.
 // A named cluster that is no member is included, so that it can be reported. Whether a member
 // is reachable plays no part: an outage must not move workloads.
-func place(placement kubefed.Placement, namespace *kubefed.Placement, all members) (sets.Set[string], error) {
-	chosen, err := choose(placement, all)
+func place(placement kubefed.Placement, namespace *kubefed.Placement, all members, skipHost bool) (sets.Set[string], error) {
+	chosen, err := choose(placement, all, skipHost)
 	if err != nil || namespace == nil {
 		return chosen, err
 	}
-	allowed, err := choose(*namespace, all)
+	allowed, err := choose(*namespace, all, skipHost)
 	if err != nil {
 		return nil, fmt.Errorf("in the FederatedNamespace: %w", err)
 	}
@@ -34,7 +34,7 @@ func place(placement kubefed.Placement, namespace *kubefed.Placement, all member
 	return chosen, nil
 }
 
-func choose(placement kubefed.Placement, all members) (sets.Set[string], error) {
+func choose(placement kubefed.Placement, all members, skipHost bool) (sets.Set[string], error) {
 	chosen := sets.New[string]()
 	if placement.Clusters != nil {
 		for _, cluster := range placement.Clusters {
@@ -47,7 +47,7 @@ func choose(placement kubefed.Placement, all members) (sets.Set[string], error) 
 		return nil, fmt.Errorf("spec.placement.clusterSelector: %w", err)
 	}
 	for name, member := range all {
-		if selector.Matches(labels.Set(member.Labels)) {
+		if selector.Matches(labels.Set(member.Labels)) && (!skipHost || !member.Spec.IsHost) {
 			chosen.Insert(name)
 		}
 	}

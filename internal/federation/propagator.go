@@ -3,12 +3,14 @@ package federation
 import (
 	"context"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/clock"
 	workv1 "open-cluster-management.io/api/work/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -17,15 +19,22 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	schedulingv1 "skerry.dev/skerry/api/scheduling/v1alpha1"
+	"skerry.dev/skerry/internal/setup"
 )
 
 // +kubebuilder:rbac:roleName=skerry-hub,groups=types.kubefed.io,resources=*,verbs=get;list;watch;patch
 // +kubebuilder:rbac:roleName=skerry-hub,groups=work.open-cluster-management.io,resources=manifestworks,verbs=list;watch;create;update;delete
+// +kubebuilder:rbac:roleName=skerry-hub,groups=scheduling.kubefed.io,resources=replicaschedulingpreferences,verbs=list;watch
+// +kubebuilder:rbac:roleName=skerry-hub,groups=scheduling.kubefed.io,resources=replicaschedulingpreferences/status,verbs=update
 
 const (
 	sourceIndex = "federatedSource"
 	workers     = 4
 	maxBackoff  = 30 * time.Second
+	// A pass looks at every member, so with many of them it waits to answer many reports at once.
+	lullPerMember = 10 * time.Millisecond
+	maxLull       = 2 * time.Second
 )
 
 // Propagator is the one controller of all federated kinds.
@@ -34,35 +43,52 @@ type Propagator struct {
 	live     client.Reader
 	dynamic  dynamic.Interface
 	recorder events.EventRecorder
+	clock    clock.PassiveClock
 	kinds    *kinds
+	// schedules is false on a hub that does not serve ReplicaSchedulingPreference.
+	schedules   bool
+	memberCount atomic.Int64
 }
 
 // NewPropagator adds the controller to mgr. It serves no kind until Serve is called.
-func NewPropagator(mgr ctrl.Manager, dynamicClient dynamic.Interface, recorder events.EventRecorder) (*Propagator, error) {
-	p := &Propagator{client: mgr.GetClient(), live: mgr.GetAPIReader(), dynamic: dynamicClient, recorder: recorder}
-	p.kinds = &kinds{client: dynamicClient, synced: p.wakeSources}
+func NewPropagator(mgr ctrl.Manager, dynamicClient dynamic.Interface, recorder events.EventRecorder, clock clock.PassiveClock) (*Propagator, error) {
+	p := &Propagator{client: mgr.GetClient(), live: mgr.GetAPIReader(), dynamic: dynamicClient, recorder: recorder, clock: clock}
+	p.kinds = &kinds{client: dynamicClient, synced: p.wakeSources, lull: p.lull}
 	if err := mgr.GetFieldIndexer().IndexField(context.Background(), &workv1.ManifestWork{}, sourceIndex, func(w client.Object) []string {
 		return []string{w.GetAnnotations()[sourceAnnotation]}
 	}); err != nil {
 		return nil, err
 	}
 	everything := handler.TypedEnqueueRequestsFromMapFunc(func(context.Context, client.Object) []key {
-		p.kinds.wake(metav1.NamespaceAll)
+		p.kinds.wake(metav1.NamespaceAll, p.lull())
 		return nil
 	})
-	return p, builder.TypedControllerManagedBy[key](mgr).Named("federated").
+	b := builder.TypedControllerManagedBy[key](mgr).Named("federated").
 		WithOptions(controller.TypedOptions[key]{
 			MaxConcurrentReconciles: workers,
 			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[key](50*time.Millisecond, maxBackoff),
 		}).
 		WatchesRawSource(p.kinds).
-		Watches(&workv1.ManifestWork{}, handler.TypedEnqueueRequestsFromMapFunc(sourceOf)).
-		Watches(&fleetv1.FederationMember{}, everything).
-		Complete(p)
+		Watches(&workv1.ManifestWork{}, setup.Delayed(p.lull, sourceOf)).
+		Watches(&fleetv1.FederationMember{}, everything)
+	if p.schedules = setup.Serves(mgr, &schedulingv1.ReplicaSchedulingPreference{}); p.schedules {
+		b.Watches(&schedulingv1.ReplicaSchedulingPreference{}, handler.TypedEnqueueRequestsFromMapFunc(targetOf))
+	}
+	return p, b.Complete(p)
+}
+
+func (p *Propagator) lull() time.Duration {
+	return min(time.Duration(p.memberCount.Load())*lullPerMember, maxLull)
 }
 
 // Serve sets the kinds to propagate. Objects of a disabled one are left alone, but can be deleted.
-func (p *Propagator) Serve(types []fleetv1.FederatedTypeStatus) { p.kinds.serve(types) }
+func (p *Propagator) Serve(operator *fleetv1.FederationOperator) {
+	p.kinds.serve(operator.Status.Types, rules{skipAdoption: operator.Spec.SkipAdoption, skipHost: operator.Spec.SelectorsSkipHost})
+}
+
+func targetOf(_ context.Context, obj client.Object) []key {
+	return []key{{Kind: obj.(*schedulingv1.ReplicaSchedulingPreference).Spec.TargetKind, Namespace: obj.GetNamespace(), Name: obj.GetName()}}
+}
 
 func sourceOf(_ context.Context, w client.Object) []key {
 	parts := strings.Split(w.GetAnnotations()[sourceAnnotation], "/")

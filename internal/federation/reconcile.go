@@ -1,53 +1,56 @@
 package federation
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"strings"
+	"sync/atomic"
 	"time"
 
-	jsonpatch "github.com/evanphx/json-patch/v5"
 	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/utils/ptr"
 	workv1 "open-cluster-management.io/api/work/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	schedulingv1 "skerry.dev/skerry/api/scheduling/v1alpha1"
 	"skerry.dev/skerry/internal/kubefed"
 	"skerry.dev/skerry/internal/status"
 )
 
-// ForceDeleteAnnotation set to "true" lets a federated object go without waiting for its copies.
-// Each member still removes its copy when it can.
-const ForceDeleteAnnotation = "skerry.dev/force-delete"
-
 const syncRetry = 100 * time.Millisecond
 
-// pass holds what one reconcile has read.
+// pass holds what one reconcile has read and decided.
 type pass struct {
 	*Propagator
-	key     key
-	kind    *kind
-	obj     *kubefed.Object
-	members members
-	// works are the object's works by member. Those of a cluster that has left are not included:
-	// deleting them could reach an agent that is meant to keep its workloads.
+	now        time.Time
+	key        key
+	kind       *kind
+	obj        *kubefed.Object
+	preference *schedulingv1.ReplicaSchedulingPreference
+	members    members
+	// works are the object's works by member, and may be the cache's own. Those of a cluster that has left
+	// are not included: deleting them could reach an agent that is meant to keep its workloads.
 	works map[string]*workv1.ManifestWork
+
+	allotments map[string]allotment
+	// held are the clusters that a staged rollout has not reached.
+	held  sets.Set[string]
+	next  deadline
+	wrote atomic.Bool
 }
 
 // Reconcile brings one federated object up to date.
 func (p *Propagator) Reconcile(ctx context.Context, k key) (ctrl.Result, error) {
-	s := &pass{Propagator: p, key: k, kind: p.kinds.get(k.Kind)}
-	if s.kind == nil {
-		return ctrl.Result{}, nil
+	s := &pass{Propagator: p, now: p.clock.Now(), key: k, kind: p.kinds.get(k.Kind), held: sets.New[string]()}
+	if err := s.readPreference(ctx); err != nil || s.kind == nil {
+		return ctrl.Result{}, cmp.Or(err, s.reportNoTarget(ctx))
 	}
 	if namespaces := p.kinds.get(namespaceKind); !s.kind.informer.HasSynced() || namespaces != nil && !namespaces.informer.HasSynced() {
 		return ctrl.Result{RequeueAfter: syncRetry}, nil
@@ -57,19 +60,52 @@ func (p *Propagator) Reconcile(ctx context.Context, k key) (ctrl.Result, error) 
 	}
 	switch {
 	case s.obj == nil:
-		return ctrl.Result{}, s.sweep(ctx)
+		return ctrl.Result{}, errors.Join(s.sweep(ctx), s.reportNoTarget(ctx))
 	case s.obj.DeletionTimestamp != nil:
 		return ctrl.Result{}, s.finalize(ctx)
 	case !controllerutil.ContainsFinalizer(s.obj, kubefed.Finalizer):
 		return ctrl.Result{}, s.patch(ctx, func(obj *kubefed.Object) { controllerutil.AddFinalizer(obj, kubefed.Finalizer) })
 	}
-	chosen, fault := s.place()
-	var clusters []kubefed.ClusterStatus
-	var err error
-	if chosen != nil {
-		clusters, err = s.propagate(ctx, chosen)
+	o, err := s.converge(ctx)
+	// A work that was written starts another pass, which has more to report and is not in the delivery's way.
+	if err != nil || !s.wrote.Load() {
+		err = errors.Join(err, s.report(ctx, o))
 	}
-	return ctrl.Result{}, errors.Join(err, s.report(ctx, clusters, fault))
+	if err != nil {
+		return ctrl.Result{}, err
+	}
+	return ctrl.Result{RequeueAfter: s.next.in}, nil
+}
+
+// outcome is what a pass has to report.
+type outcome struct {
+	clusters []kubefed.ClusterStatus
+	// fault is one in the object itself.
+	fault   *status.Verdict
+	rollout *status.Verdict
+}
+
+func (s *pass) converge(ctx context.Context) (o outcome, err error) {
+	var chosen sets.Set[string]
+	if chosen, o.fault = s.place(); chosen == nil {
+		return o, nil
+	}
+	if s.isScheduled() && o.fault == nil {
+		if err := s.schedule(chosen); err != nil {
+			return outcome{fault: ptr.To(status.False("InvalidPreference", "on the ReplicaSchedulingPreference, %v", err))}, nil
+		}
+	}
+	orders, rollout, err := s.orders(ctx, chosen)
+	if err != nil {
+		return outcome{fault: ptr.To(status.Verdict{}.Or(err))}, err
+	}
+	o.rollout = rollout
+	o.clusters, err = s.propagate(ctx, orders)
+	return o, err
+}
+
+func (s *pass) reportNoTarget(ctx context.Context) error {
+	return s.reportPreference(ctx, status.False("NoTarget", "there is no %s named %s in this namespace: create it, or correct spec.targetKind", s.key.Kind, s.key.Name))
 }
 
 func (s *pass) read(ctx context.Context) (err error) {
@@ -81,6 +117,7 @@ func (s *pass) read(ctx context.Context) (err error) {
 		return err
 	}
 	s.members = members{}
+	s.memberCount.Store(int64(len(list.Items)))
 	for i, member := range list.Items {
 		if member.DeletionTimestamp == nil {
 			s.members[member.Name] = &list.Items[i]
@@ -91,13 +128,14 @@ func (s *pass) read(ctx context.Context) (err error) {
 
 func (s *pass) readWorks(ctx context.Context, from client.Reader, filter client.ListOption) error {
 	var list workv1.ManifestWorkList
-	if err := from.List(ctx, &list, filter); err != nil {
+	if err := from.List(ctx, &list, filter, client.UnsafeDisableDeepCopy); err != nil {
 		return err
 	}
 	s.works = map[string]*workv1.ManifestWork{}
-	for i, w := range list.Items {
-		if s.members[w.Namespace] != nil && w.Name == s.key.workName() {
-			s.works[w.Namespace] = &list.Items[i]
+	name := s.key.workName()
+	for i := range list.Items {
+		if w := &list.Items[i]; s.members[w.Namespace] != nil && w.Name == name {
+			s.works[w.Namespace] = w
 		}
 	}
 	return nil
@@ -134,137 +172,44 @@ func (s *pass) place() (sets.Set[string], *status.Verdict) {
 		}
 		bound = &namespace.Spec.Placement
 	}
-	chosen, err := place(s.obj.Spec.Placement, bound, s.members)
+	placement := s.obj.Spec.Placement
+	if s.isScheduled() {
+		placement = s.scheduledPlacement()
+	}
+	chosen, err := place(placement, bound, s.members, s.kind.skipHost)
 	if err != nil {
 		return nil, fault("ComputePlacementFailed", "%v", err)
 	}
 	return chosen, nil
 }
 
-// propagate writes the works of the chosen clusters and deletes all others. One cluster's failure does not stop the rest.
-func (s *pass) propagate(ctx context.Context, chosen sets.Set[string]) (clusters []kubefed.ClusterStatus, err error) {
-	for _, name := range sets.List(chosen.Union(sets.KeySet(s.works))) {
-		var report kubefed.ClusterStatus
-		var clusterErr error
-		switch w := s.works[name]; {
-		case s.members[name] == nil:
-			report = kubefed.ClusterStatus{Status: statusClusterNotFound, Message: "no cluster of this name has joined"}
-		case !chosen.Has(name) || w != nil && w.DeletionTimestamp != nil:
-			clusterErr = s.withdraw(ctx, w)
-			report = removalStatus(s.members[name], w)
-		default:
-			report, clusterErr = s.deliver(ctx, s.members[name])
-		}
-		report.Name = name
-		clusters, err = append(clusters, report), errors.Join(err, clusterErr)
-	}
-	return clusters, err
-}
-
-func (s *pass) deliver(ctx context.Context, member *fleetv1.FederationMember) (kubefed.ClusterStatus, error) {
-	w := s.works[member.Name]
-	wanted, err := render(s.obj, *s.kind.Target, member)
-	if fault := (*copyError)(nil); errors.As(err, &fault) {
-		return kubefed.ClusterStatus{Status: fault.status, Message: fault.Error(), RemoteStatus: remoteStatus(w)}, nil
-	}
-	if err == nil && w != nil && w.Spec.DeleteOption != nil {
-		// The member's namespace is on its way out, and the copy is to outlive it.
-		wanted.Spec.DeleteOption = w.Spec.DeleteOption
-	}
-	failure := statusUpdateFailed
-	switch {
-	case err != nil:
-	case w == nil:
-		// If it exists after all, the watch is about to say so.
-		w, failure, err = wanted, statusCreationFailed, client.IgnoreAlreadyExists(s.client.Create(ctx, wanted))
-	case !sameSpec(w.Spec, wanted.Spec):
-		w.Spec = wanted.Spec
-		if err = s.client.Update(ctx, w); apierrors.IsConflict(err) {
-			return pendingStatus(w), nil
-		}
-	}
-	if err != nil {
-		return kubefed.ClusterStatus{Status: failure, Message: "the hub refused the work: " + err.Error()}, err
-	}
-	return deliveryStatus(member, w), nil
-}
-
-func sameSpec(a, b workv1.ManifestWorkSpec) bool {
-	x, errX := json.Marshal(a)
-	y, errY := json.Marshal(b)
-	return errX == nil && errY == nil && (bytes.Equal(x, y) || jsonpatch.Equal(x, y))
-}
-
-func (s *pass) withdraw(ctx context.Context, w *workv1.ManifestWork) error {
-	if s.orphans() && w.Spec.DeleteOption == nil {
-		before := w.DeepCopy()
-		w.Spec.DeleteOption = orphan()
-		if err := s.client.Patch(ctx, w, client.MergeFrom(before)); err != nil {
-			return client.IgnoreNotFound(err)
-		}
-	}
-	if w.DeletionTimestamp != nil {
-		return nil
-	}
-	return client.IgnoreNotFound(s.client.Delete(ctx, w))
-}
-
-// orphans is true if the object is marked to leave its copies, and is going: by itself, or because
-// its FederatedNamespace is, as when one file with both is deleted.
-func (s *pass) orphans() bool {
-	if s.obj == nil || s.obj.Annotations[kubefed.OrphanAnnotation] != "true" {
-		return false
-	}
-	_, fault := s.place()
-	return s.obj.DeletionTimestamp != nil || fault != nil
-}
-
-func (s *pass) finalize(ctx context.Context) error {
-	// A work made a moment ago may not be in the cache yet, and would leak.
-	if len(s.works) == 0 || s.obj.Annotations[kubefed.OrphanAnnotation] == "true" {
-		if err := s.readWorks(ctx, s.live, client.MatchingLabels{sourceLabel: s.key.label()}); err != nil {
-			return err
-		}
-	}
-	clusters, err := s.propagate(ctx, sets.New[string]())
-	if err != nil {
+func (s *pass) report(ctx context.Context, o outcome) error {
+	next := s.obj.DeepCopy()
+	summarize(next, o, s.members)
+	err := s.reportPreference(ctx, status.ReadyOf(next))
+	if equality.Semantic.DeepEqual(s.storable(next.Status), s.storable(s.obj.Status)) {
 		return err
 	}
-	for name, w := range s.works {
-		// An unreachable member that never reported on its work holds no copy that we know of.
-		holdsCopy := len(w.Status.Conditions) > 0 || status.ReadyOf(s.members[name]).OK
-		if holdsCopy && s.obj.Annotations[ForceDeleteAnnotation] != "true" {
-			waiting := status.False("Deleting", `waiting for %s to remove its copy; to go on without it, annotate this object with %s=true`,
-				strings.Join(sets.List(sets.KeySet(s.works)), ", "), ForceDeleteAnnotation)
-			return s.report(ctx, clusters, &waiting)
-		}
+	if sendErr := s.send(ctx, next, "status"); sendErr != nil {
+		return errors.Join(err, status.IgnoreStale(sendErr))
 	}
-	return s.patch(ctx, func(obj *kubefed.Object) { controllerutil.RemoveFinalizer(obj, kubefed.Finalizer) })
-}
-
-// sweep deletes the works of an object that went without its finalizer having run.
-func (s *pass) sweep(ctx context.Context) error {
-	if len(s.works) == 0 {
-		return nil
-	}
-	if _, err := s.resource().Get(ctx, s.key.Name, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
-		return err
-	}
-	_, err := s.propagate(ctx, sets.New[string]())
+	status.Announce(s.recorder, next, s.obj.Status.Conditions, next.Status.Conditions)
 	return err
 }
 
-func (s *pass) report(ctx context.Context, clusters []kubefed.ClusterStatus, fault *status.Verdict) error {
-	next := s.obj.DeepCopy()
-	summarize(next, clusters, fault)
-	if equality.Semantic.DeepEqual(next.Status, s.obj.Status) {
-		return nil
+// storable leaves out what the kind's CRD would drop.
+func (s *pass) storable(full kubefed.Status) kubefed.Status {
+	if !s.kind.ForeignCRD {
+		return full
 	}
-	if err := s.send(ctx, next, "status"); err != nil {
-		return status.IgnoreStale(err)
+	kept := *full.DeepCopy()
+	for i := range kept.Conditions {
+		kept.Conditions[i].Message = ""
 	}
-	status.Announce(s.recorder, next, s.obj.Status.Conditions, next.Status.Conditions)
-	return nil
+	for i := range kept.Clusters {
+		kept.Clusters[i].Ready, kept.Clusters[i].Message = false, ""
+	}
+	return kept
 }
 
 func (s *pass) patch(ctx context.Context, change func(*kubefed.Object)) error {
@@ -279,7 +224,7 @@ func (s *pass) patch(ctx context.Context, change func(*kubefed.Object)) error {
 func (s *pass) send(ctx context.Context, next *kubefed.Object, subresource ...string) error {
 	patch, err := client.MergeFromWithOptions(s.obj, client.MergeFromWithOptimisticLock{}).Data(next)
 	if err == nil {
-		_, err = s.resource().Patch(ctx, s.key.Name, types.MergePatchType, patch, metav1.PatchOptions{}, subresource...)
+		_, err = s.resource().Patch(ctx, s.key.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldValidation: metav1.FieldValidationIgnore}, subresource...)
 	}
 	return err
 }

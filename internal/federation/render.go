@@ -3,17 +3,16 @@ package federation
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
-	jsonpatch "github.com/evanphx/json-patch/v5"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation"
 	workv1 "open-cluster-management.io/api/work/v1"
@@ -25,17 +24,31 @@ import (
 	"skerry.dev/skerry/internal/work"
 )
 
+// Annotations on a work.
 const (
-	// sourceAnnotation on a work names its federated object. sourceLabel is a hash of the same, to list by.
+	// sourceAnnotation names its federated object. sourceLabel is a hash of the same, to list by.
 	sourceAnnotation = "fleet.skerry.dev/source"
 	sourceLabel      = fleetv1.SourceLabel
+	// revisionAnnotation is a hash of the copy, apart from replicas that were scheduled.
+	revisionAnnotation = "fleet.skerry.dev/revision"
+	// stagedAnnotation is when a staged rollout sent that revision.
+	stagedAnnotation = "fleet.skerry.dev/staged"
+	// limitAnnotation holds the limit that a cluster's lack of room has set.
+	limitAnnotation = "fleet.skerry.dev/limit"
 )
 
-// remoteFields are the fields of a copy's status that come back to the hub, by API group.
-var remoteFields = map[string][]string{
+var ownAnnotations = []string{
+	sourceAnnotation, revisionAnnotation, stagedAnnotation, limitAnnotation, fleetv1.HostnamesAnnotation, work.SkipAdoptionAnnotation, work.CountRoomAnnotation,
+}
+
+// counts are the fields of a copy's status that always come back to the hub, by API group.
+var counts = map[string][]string{
 	"apps":                         {"replicas", "readyReplicas", "availableReplicas", "updatedReplicas"},
 	minecraftv1.GroupVersion.Group: {"replicas", "ready", "playerCount", "maxPlayers"},
 }
+
+// wholeStatus names the feedback that has all of a copy's status, if that fits.
+const wholeStatus = "status"
 
 // key identifies a federated object.
 type key struct{ Kind, Namespace, Name string }
@@ -49,39 +62,134 @@ func (k key) workName() string {
 	return names.Fit(strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), "."), validation.DNS1123SubdomainMaxLength)
 }
 
-// copyError is a fault in a federated object that keeps one cluster from getting its copy.
-type copyError struct {
-	status string
-	error
+// parcel is a copy, ready to go into a work. It is never changed, as many clusters share one.
+type parcel struct {
+	raw       []byte
+	revision  string
+	hostnames string
+	// retain leaves the replicas to the member.
+	retain bool
 }
 
-// render builds the work that carries obj's copy to a member.
-func render(obj *kubefed.Object, target fleetv1.TargetType, member *fleetv1.FederationMember) (*workv1.ManifestWork, error) {
-	manifest, err := copyFor(obj, target, member.Name)
+// parcelIn returns what a work carries.
+func parcelIn(w *workv1.ManifestWork) *parcel {
+	p := &parcel{revision: w.Annotations[revisionAnnotation], hostnames: w.Annotations[fleetv1.HostnamesAnnotation]}
+	for _, manifest := range w.Spec.Workload.Manifests {
+		p.raw = manifest.Raw
+	}
+	for _, config := range w.Spec.ManifestConfigs {
+		p.retain = config.UpdateStrategy != nil
+	}
+	return p
+}
+
+// packer makes the parcels of one revision of a federated object.
+type packer struct {
+	obj    *kubefed.Object
+	target fleetv1.TargetType
+	// plain is for the clusters that have no overrides.
+	plain *parcel
+}
+
+func (p *packer) parcelFor(cluster string) (*parcel, error) {
+	changes := changesFor(&p.obj.Spec, cluster)
+	if len(changes) == 0 && p.plain != nil {
+		return p.plain, nil
+	}
+	manifest, err := CopyFor(p.obj, p.target, cluster)
 	if err != nil {
 		return nil, err
 	}
-	raw, err := json.Marshal(manifest.Object)
-	if err != nil {
+	// As in KubeFed, an override wins over what is retained.
+	made := &parcel{retain: p.obj.Spec.RetainReplicas && !slices.ContainsFunc(changes, setsReplicas(p.target)), hostnames: hostnamesOf(p.obj, manifest)}
+	if made.raw, err = json.Marshal(manifest.Object); err != nil {
 		return nil, err
 	}
-	if len(raw) > work.MaxSize {
-		return nil, &copyError{statusTooLarge, fmt.Errorf("the copy has %d bytes and the limit is %d", len(raw), work.MaxSize)}
+	if len(made.raw) > work.MaxSize {
+		return nil, &copyError{statusTooLarge, fmt.Errorf("the copy has %d bytes and the limit is %d", len(made.raw), work.MaxSize)}
 	}
-	k := key{Kind: obj.Kind, Namespace: obj.Namespace, Name: obj.Name}
+	if made.revision = names.Hash(16, made.raw, made.retain); len(changes) == 0 {
+		p.plain = made
+	}
+	return made, nil
+}
+
+func replicasField(target fleetv1.TargetType) []string {
+	return strings.Split(cmp.Or(target.ReplicasPath, usualReplicasPath), ".")[1:]
+}
+
+func replicasPointer(target fleetv1.TargetType) string {
+	return "/" + strings.Join(replicasField(target), "/")
+}
+
+func setsReplicas(target fleetv1.TargetType) func(kubefed.Patch) bool {
+	return func(change kubefed.Patch) bool { return change.Path == replicasPointer(target) && change.Value != nil }
+}
+
+func (p *parcel) replicas(target fleetv1.TargetType) (replicas int64, found bool) {
+	var manifest map[string]any
+	if utiljson.Unmarshal(p.raw, &manifest) == nil {
+		replicas, found, _ = unstructured.NestedInt64(manifest, replicasField(target)...)
+	}
+	return replicas, found
+}
+
+func (p *parcel) scaled(target fleetv1.TargetType, replicas int64) (_ *parcel, err error) {
+	var manifest map[string]any
+	if utiljson.Unmarshal(p.raw, &manifest) != nil || manifest == nil || unstructured.SetNestedField(manifest, replicas, replicasField(target)...) != nil {
+		return nil, &copyError{statusInvalidTemplate, fmt.Errorf("spec.template has no place for %s", target.ReplicasPath)}
+	}
+	scaled := &parcel{revision: p.revision, hostnames: p.hostnames}
+	scaled.raw, err = json.Marshal(manifest)
+	return scaled, err
+}
+
+func hostnamesOf(obj *kubefed.Object, manifest *unstructured.Unstructured) string {
+	wanted, _, _ := unstructured.NestedStringSlice(manifest.Object, "spec", "hostnames")
+	if len(wanted) == 0 || manifest.GroupVersionKind().Group != minecraftv1.GroupVersion.Group {
+		return ""
+	}
+	// The member refuses more, and longer ones.
+	const most = 64
+	var placed []fleetv1.PlacedHostname
+	for _, name := range wanted[:min(len(wanted), most)] {
+		if len(name) <= validation.DNS1123SubdomainMaxLength+1 {
+			placed = append(placed, fleetv1.PlacedHostname{Name: minecraftv1.Hostname(name).Canonical(), Namespace: obj.Namespace, Since: obj.CreationTimestamp})
+		}
+	}
+	encoded, _ := json.Marshal(placed) // It has only texts and times.
+	return string(encoded)
+}
+
+// render builds the work that carries a parcel to a member.
+func (s *pass) render(p *parcel, member *fleetv1.FederationMember) (_ *workv1.ManifestWork, err error) {
+	target := *s.kind.Target
+	notes := map[string]string{sourceAnnotation: s.key.String(), revisionAnnotation: p.revision, fleetv1.HostnamesAnnotation: p.hostnames}
+	if allotted, scheduled := s.allotments[member.Name]; scheduled {
+		if p, err = p.scaled(target, allotted.replicas); err != nil {
+			return nil, err
+		}
+		notes[work.CountRoomAnnotation], notes[limitAnnotation] = strconv.FormatBool(s.preference.Spec.Rebalance), allotted.limit.String()
+	}
 	w := &workv1.ManifestWork{ObjectMeta: metav1.ObjectMeta{
-		Namespace: member.Name, Name: k.workName(),
-		Labels:      map[string]string{sourceLabel: k.label()},
-		Annotations: map[string]string{sourceAnnotation: k.String()},
+		Namespace: member.Name, Name: s.key.workName(), Labels: map[string]string{sourceLabel: s.key.label()}, Annotations: notes,
 		// Setting the agent's finalizer here saves it a write.
 		Finalizers: []string{workv1.ManifestWorkFinalizer},
 	}}
-	w.Spec.Workload.Manifests = []workv1.Manifest{{RawExtension: runtime.RawExtension{Raw: raw}}}
-	w.Spec.ManifestConfigs = configsFor(obj, target, manifest)
+	w.Spec.Workload.Manifests = []workv1.Manifest{{RawExtension: runtime.RawExtension{Raw: p.raw}}}
+	w.Spec.ManifestConfigs = configsFor(s.key, target, p.retain)
 	// A namespace on the hub holds the federated objects themselves.
 	if isNamespace(target) && member.Spec.IsHost {
 		w.Spec.DeleteOption = orphan()
+	} else if s.kind.skipAdoption {
+		notes[work.SkipAdoptionAnnotation] = "true"
 	}
+	if old := s.works[member.Name]; old != nil && old.Annotations[revisionAnnotation] == p.revision {
+		notes[stagedAnnotation] = old.Annotations[stagedAnnotation]
+	} else if isStaged(s.obj) {
+		notes[stagedAnnotation] = s.now.UTC().Format(time.RFC3339)
+	}
+	maps.DeleteFunc(notes, func(_, value string) bool { return value == "" })
 	return w, nil
 }
 
@@ -89,100 +197,36 @@ func orphan() *workv1.DeleteOption {
 	return &workv1.DeleteOption{PropagationPolicy: workv1.DeletePropagationPolicyTypeOrphan}
 }
 
-// copyFor applies a cluster's overrides to the template. The copy's identity is set last, so
-// that a namespaced object can never write outside its namespace or as another kind.
-func copyFor(obj *kubefed.Object, target fleetv1.TargetType, cluster string) (*unstructured.Unstructured, error) {
-	raw, err := override(obj, cluster)
-	if err != nil {
-		return nil, &copyError{statusOverridesFailed, err}
-	}
-	var template struct {
-		Metadata struct {
-			Labels      map[string]string `json:"labels"`
-			Annotations map[string]string `json:"annotations"`
-		} `json:"metadata"`
-	}
-	manifest := &unstructured.Unstructured{}
-	if utiljson.Unmarshal(raw, &template) != nil || utiljson.Unmarshal(raw, &manifest.Object) != nil || manifest.Object == nil {
-		return nil, &copyError{statusInvalidTemplate, errors.New("the labels and annotations in spec.template.metadata must be strings: put numbers and booleans in quotes")}
-	}
-	delete(manifest.Object, "metadata")
-	manifest.SetGroupVersionKind(schema.GroupVersionKind{Group: target.Group, Version: target.Version, Kind: target.Kind})
-	manifest.SetName(obj.Name)
-	if target.Namespaced {
-		manifest.SetNamespace(obj.Namespace)
-	}
-	manifest.SetLabels(labels.Merge(template.Metadata.Labels, labels.Set{kubefed.ManagedLabel: "true"}))
-	if len(template.Metadata.Annotations) > 0 {
-		manifest.SetAnnotations(template.Metadata.Annotations)
-	}
-	return manifest, nil
-}
-
-var fixedPaths = []string{"", "/apiVersion", "/kind", "/metadata/name", "/metadata/generateName", "/metadata/namespace"}
-
-func override(obj *kubefed.Object, cluster string) ([]byte, error) {
-	// An override may add to metadata, although the template need not have any.
-	raw := []byte(`{"metadata":{}}`)
-	var err error
-	if len(obj.Spec.Template.Raw) > 0 {
-		if raw, err = jsonpatch.MergePatch(raw, obj.Spec.Template.Raw); err != nil {
-			return nil, errors.New("spec.template is not an object")
-		}
-	}
-	for _, o := range obj.Spec.Overrides {
-		if o.ClusterName != cluster {
-			continue
-		}
-		for _, change := range o.ClusterOverrides {
-			change.Op = cmp.Or(change.Op, "replace")
-			if slices.Contains(fixedPaths, change.Path) {
-				return nil, fmt.Errorf("an override cannot change %q", change.Path)
-			}
-			// The library's errors can quote the value, which may be a Secret's.
-			if raw, err = applyPatch(raw, change); err != nil {
-				return nil, fmt.Errorf("cannot %s %q: the path must exist in the template (for add, its parent), and only remove goes without a value", change.Op, change.Path)
-			}
-		}
-	}
-	return raw, nil
-}
-
-func applyPatch(doc []byte, change kubefed.Patch) ([]byte, error) {
-	encoded, err := json.Marshal([]kubefed.Patch{change})
-	if err != nil {
-		return nil, err
-	}
-	patch, err := jsonpatch.DecodePatch(encoded)
-	if err != nil {
-		return nil, err
-	}
-	return patch.Apply(doc)
-}
-
 // configsFor spells out the schema's defaults, so that a stored work compares equal to a rendered one.
-func configsFor(obj *kubefed.Object, target fleetv1.TargetType, manifest *unstructured.Unstructured) []workv1.ManifestConfigOption {
+func configsFor(k key, target fleetv1.TargetType, retain bool) []workv1.ManifestConfigOption {
 	config := workv1.ManifestConfigOption{
-		ResourceIdentifier: workv1.ResourceIdentifier{Group: target.Group, Resource: target.PluralName, Namespace: manifest.GetNamespace(), Name: manifest.GetName()},
+		ResourceIdentifier: workv1.ResourceIdentifier{Group: target.Group, Resource: target.PluralName, Name: k.Name},
 		FeedbackScrapeType: workv1.FeedbackWatchType,
 	}
+	if target.Namespaced {
+		config.ResourceIdentifier.Namespace = k.Namespace
+	}
 	var paths []workv1.JsonPath
-	for _, field := range remoteFields[target.Group] {
+	for _, field := range counts[target.Group] {
 		paths = append(paths, workv1.JsonPath{Name: field, Path: ".status." + field})
+	}
+	// The rest of a game's status changes too often to send.
+	if target.HasStatus && target.Group != minecraftv1.GroupVersion.Group {
+		paths = append(paths, workv1.JsonPath{Name: wholeStatus, Path: ".status"})
 	}
 	if paths != nil {
 		config.FeedbackRules = []workv1.FeedbackRule{{Type: workv1.JSONPathsType, JsonPaths: paths}}
 	}
-	if obj.Spec.RetainReplicas {
+	if retain {
 		config.UpdateStrategy = &workv1.UpdateStrategy{
 			Type: workv1.UpdateStrategyTypeServerSideApply,
 			ServerSideApply: &workv1.ServerSideApplyConfig{
 				Force: true, FieldManager: workv1.DefaultFieldManager,
-				IgnoreFields: []workv1.IgnoreField{{Condition: workv1.IgnoreFieldsConditionOnSpokePresent, JSONPointers: []string{"/spec/replicas"}}},
+				IgnoreFields: []workv1.IgnoreField{{Condition: workv1.IgnoreFieldsConditionOnSpokePresent, JSONPointers: []string{replicasPointer(target)}}},
 			},
 		}
 	}
-	if paths == nil && config.UpdateStrategy == nil {
+	if paths == nil && !retain {
 		return nil
 	}
 	return []workv1.ManifestConfigOption{config}

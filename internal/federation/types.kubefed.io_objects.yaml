@@ -169,8 +169,8 @@ spec:
                       description: Ready is true when the current copy is healthy.
                       type: boolean
                     remoteStatus:
-                      description: RemoteStatus holds the counts from the copy's own
-                        status.
+                      description: RemoteStatus is the copy's own status, or the counts
+                        in it.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     status:

@@ -11,12 +11,12 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	"skerry.dev/skerry/internal/registration"
+	"skerry.dev/skerry/internal/setup"
 	"skerry.dev/skerry/internal/status"
 	"skerry.dev/skerry/internal/work"
 )
@@ -25,7 +25,7 @@ import (
 // credential, and after each outage, which replaces watches that are dead or backing off.
 func Follow(mgr ctrl.Manager, name string, job func(ctx context.Context, hub *rest.Config, namespace string) error) error {
 	f := &follower{Reader: mgr.GetClient(), own: mgr.GetConfig(), job: job, stop: func() {}}
-	one := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []ctrl.Request { return []ctrl.Request{{}} })
+	one := setup.One()
 	return ctrl.NewControllerManagedBy(mgr).Named(name).Watches(&fleetv1.ConnectionHub{}, one).Watches(&corev1.Secret{}, one).
 		WatchesRawSource(source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
 			f.ctx, f.queue = ctx, queue
@@ -52,7 +52,7 @@ func (f *follower) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result
 	if err := client.IgnoreNotFound(f.Get(ctx, client.ObjectKey{Name: fleetv1.ConnectionHubName}, root)); err != nil {
 		return ctrl.Result{}, err
 	}
-	target, wanted := f.target(ctx, root), ""
+	target, wanted := TargetOf(ctx, f, root, f.own), ""
 	if target.Config != nil {
 		wanted = target.fingerprint()
 	}
@@ -78,16 +78,16 @@ func (f *follower) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result
 	return ctrl.Result{}, nil
 }
 
-// target has no config if there is no hub, or no credential for it.
-func (f *follower) target(ctx context.Context, root *fleetv1.ConnectionHub) (t Target) {
+// TargetOf returns the hub of the cluster that own reaches. It has no config if there is no hub, or no credential for it.
+func TargetOf(ctx context.Context, c client.Reader, root *fleetv1.ConnectionHub, own *rest.Config) (t Target) {
 	t.Namespace = root.Spec.InstanceName
 	if hub, secret := root.Spec.Hub, (&corev1.Secret{}); hub != nil {
-		_ = f.Get(ctx, client.ObjectKey{Namespace: fleetv1.SystemNamespace, Name: hub.CredentialsSecretRef.Name}, secret) // The CloudInstance reports a missing one.
+		_ = c.Get(ctx, client.ObjectKey{Namespace: fleetv1.SystemNamespace, Name: hub.CredentialsSecretRef.Name}, secret) // The CloudInstance reports a missing one.
 		if credential, err := registration.CredentialIn(secret); err == nil {
 			t.Config = credential.Config(hub.Server)
 		}
 	} else if root.UID != "" {
-		t.Config = work.ActAs(f.own, fleetv1.SystemNamespace, work.ApplierAccount)
+		t.Config = work.ActAs(own, fleetv1.SystemNamespace, work.ApplierAccount)
 	}
 	return t
 }

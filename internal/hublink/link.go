@@ -38,9 +38,10 @@ type State struct {
 // Link is a connection that runs beside a controller. It is a source for that controller:
 // it starts and stops with it, and wakes it whenever the state changes.
 type Link struct {
-	local *rest.Config
 	clock clock.PassiveClock
 	agent *work.Agent
+	// facts, if set, is asked before each heartbeat. An agent reads those of its own cluster once.
+	facts func(context.Context) (map[string]string, error)
 
 	mu      sync.Mutex
 	ctx     context.Context //nolint:containedctx // Sessions start later than Start, and end with it.
@@ -54,7 +55,7 @@ type Link struct {
 func New(local *rest.Config, clock clock.PassiveClock) *Link {
 	idle := make(chan struct{})
 	close(idle)
-	return &Link{local: local, clock: clock, agent: &work.Agent{Config: local, Clock: clock}, idle: idle}
+	return &Link{clock: clock, agent: &work.Agent{Config: local, Clock: clock}, idle: idle}
 }
 
 // Start implements source.Source.

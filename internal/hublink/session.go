@@ -56,6 +56,9 @@ func (s *session) run(ctx context.Context) {
 			state.Offered = s.fetchOffer(ctx, lease)
 			pause = wait.Jitter(time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, registration.DefaultLeaseSeconds))*time.Second, 0.1)
 			backoff = retry
+		} else if member, is := errors.AsType[*memberError](err); is {
+			s.endDelivery()
+			state.Connected, pause = member.Verdict, wait.Jitter(backoff.Step(), 0.1)
 		} else {
 			// While the hub is merely away, the works already received go on repairing drift.
 			if registration.Refused(err) || apierrors.IsInvalid(err) {
@@ -75,9 +78,13 @@ func (s *session) run(ctx context.Context) {
 }
 
 func (s *session) heartbeat(ctx context.Context) (*coordinationv1.Lease, error) {
-	if s.facts == nil {
-		var err error
-		if s.facts, err = Facts(ctx, s.link.local); err != nil {
+	var err error
+	if s.link.facts != nil {
+		if s.facts, err = s.link.facts(ctx); err != nil {
+			return nil, err
+		}
+	} else if s.facts == nil {
+		if s.facts, err = Facts(ctx, s.link.agent.Config); err != nil {
 			// Not wrapped: a refusal here is not the hub's.
 			return nil, errors.New("reading this cluster's identity: " + err.Error())
 		}
@@ -91,6 +98,10 @@ func Facts(ctx context.Context, cluster *rest.Config) (map[string]string, error)
 	if err != nil {
 		return nil, err
 	}
+	return factsOf(ctx, clientset)
+}
+
+func factsOf(ctx context.Context, clientset kubernetes.Interface) (map[string]string, error) {
 	system, err := clientset.CoreV1().Namespaces().Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
 	if err != nil {
 		return nil, err

@@ -39,7 +39,7 @@ func (c component) name() string { return "skerry-" + string(c) }
 
 func (c component) labels() map[string]string { return shipped.Labels(string(c)) }
 
-func (c component) deployment(image string) *appsv1.Deployment {
+func (c component) deployment(image string, isHub bool) *appsv1.Deployment {
 	deployment := &appsv1.Deployment{ObjectMeta: inSystem(c.name())}
 	deployment.Labels = c.labels()
 	deployment.Spec.Selector = &metav1.LabelSelector{MatchLabels: c.labels()}
@@ -57,6 +57,9 @@ func (c component) deployment(image string) *appsv1.Deployment {
 	}
 	if c == router {
 		deployment.Spec.Template.Spec.TerminationGracePeriodSeconds = ptr.To(int64((RouterDrain + time.Minute).Seconds()))
+	}
+	if c == router && isHub {
+		deployment.Spec.Template.Spec.Containers[0].Env = []corev1.EnvVar{{Name: "SKERRY_EDGES", Value: "true"}}
 	}
 	return deployment
 }

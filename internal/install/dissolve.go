@@ -53,6 +53,9 @@ func (c *Cluster) dissolveFleet(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := c.each(ctx, &fleetv1.FederationMemberList{}, func(member client.Object) error { return c.dropFinalizer(ctx, member, fleetv1.RemovalFinalizer) }); err != nil {
+		return err
+	}
 	if err := c.deleteAll(ctx, &fleetv1.PhysicalInstanceList{}, &fleetv1.FederationHostList{}, &fleetv1.FederationMemberList{}, &fleetv1.FederationOperatorList{}); err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	"skerry.dev/skerry/internal/apply"
+	"skerry.dev/skerry/internal/migrate"
 	"skerry.dev/skerry/internal/overview"
 	"skerry.dev/skerry/internal/registration"
 )
@@ -70,6 +71,12 @@ func (c *Cluster) InstallHub(ctx context.Context, options HubOptions, wait bool)
 		}
 		options.PublicAddress = cmp.Or(options.PublicAddress, root.Spec.PublicAddress)
 		options.FederatedTypes = append([]string{}, root.Spec.FederationSpec.FederatedTypes...)
+	} else if found, err := migrate.HasKubeFed(ctx, c); err != nil {
+		return err
+	} else if found {
+		// Skerry would take KubeFed's finalizers for its own, and know none of its members.
+		options.FederatedTypes = []string{}
+		c.progress.Step(`KubeFed is installed here, so no type is federated until you run "skerry migrate kubefed"`)
 	}
 	if err := registration.CheckName(ctx, c, cmp.Or(options.Name, defaultHubName)); err != nil {
 		return fmt.Errorf("the hub's --name: %w", err)

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
@@ -22,9 +23,17 @@ import (
 // grantDelay is how long a new invitation may be refused while the hub's API servers learn of its role.
 const grantDelay = 2 * time.Second
 
+// EdgeOptions describes an edge. A field left empty keeps its present value, or gets its default.
+type EdgeOptions struct {
+	Settings
+	// ExposeAPI is off for a hub that is new to the edge.
+	ExposeAPI *bool
+}
+
 // Join makes the cluster an edge of the hub that issued token. It changes nothing until the hub
 // has accepted the token. An edge of another hub keeps its workloads.
-func (c *Cluster) Join(ctx context.Context, token registration.Token, settings Settings, wait bool) error {
+func (c *Cluster) Join(ctx context.Context, token registration.Token, options EdgeOptions, wait bool) error {
+	settings := options.Settings
 	previous, err := overview.ConnectionHub(ctx, c)
 	if err != nil {
 		return err
@@ -43,10 +52,21 @@ func (c *Cluster) Join(ctx context.Context, token registration.Token, settings S
 	if settings, err = c.current(ctx, settings, previous); err != nil {
 		return err
 	}
+	moving := previous != nil && (previous.Spec.Hub.ID != token.HubID || previous.Spec.InstanceName != token.Edge)
+	exposed := previous != nil && previous.Spec.ExposeAPI
+	expose := ptr.Deref(options.ExposeAPI, exposed && !moving)
+	if exposed && !expose {
+		// Applying alone would leave a field that the user has set.
+		before := previous.DeepCopy()
+		previous.Spec.ExposeAPI = false
+		if err := c.Patch(ctx, previous, client.MergeFrom(before)); err != nil {
+			return err
+		}
+	}
 	all, err := manifests(false, settings, secret, &fleetv1.ConnectionHub{
 		ObjectMeta: metav1.ObjectMeta{Name: fleetv1.ConnectionHubName},
 		Spec: fleetv1.ConnectionHubSpec{
-			InstanceType: fleetv1.InstanceTypePhysical, InstanceName: token.Edge, Image: settings.Image,
+			InstanceType: fleetv1.InstanceTypePhysical, InstanceName: token.Edge, Image: settings.Image, ExposeAPI: expose,
 			Hub: &fleetv1.HubReference{Name: token.HubName, HubEndpoint: fleetv1.HubEndpoint{
 				ID: token.HubID, Server: token.Server, CredentialsSecretRef: fleetv1.SecretReference{Name: secret.Name},
 			}},
@@ -55,7 +75,6 @@ func (c *Cluster) Join(ctx context.Context, token registration.Token, settings S
 	if err != nil {
 		return err
 	}
-	moving := previous != nil && (previous.Spec.Hub.ID != token.HubID || previous.Spec.InstanceName != token.Edge)
 	if moving {
 		// The new hub would never remove the old one's tunnel, or give its addresses back.
 		if err := c.stop(ctx, agent); err != nil {

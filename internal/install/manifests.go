@@ -58,7 +58,7 @@ func manifests(isHub bool, settings Settings, extra ...client.Object) ([]apply.M
 		if err != nil {
 			return nil, err
 		}
-		objects = append(append(objects, account...), c.deployment(settings.Image))
+		objects = append(append(objects, account...), c.deployment(settings.Image, isHub))
 	}
 	all, err := shipped.Manifests(slices.Concat(objects, []client.Object{routerService(settings.RouterService)}, extra))
 	for i, m := range all {

@@ -24,6 +24,8 @@ const (
 	ManagedLabel = "kubefed.io/managed"
 	// ConditionPropagation is true when every chosen cluster has the current copy.
 	ConditionPropagation = "Propagation"
+	// ConditionRolledOut is Skerry's, for an object whose changes are staged.
+	ConditionRolledOut = "RolledOut"
 )
 
 // Spec is an object to copy, and where to.
@@ -99,7 +101,7 @@ type ClusterStatus struct {
 	// Message gives the cause when the copy is not ready.
 	// +optional
 	Message string `json:"message,omitempty"`
-	// RemoteStatus holds the counts from the copy's own status.
+	// RemoteStatus is the copy's own status, or the counts in it.
 	// +kubebuilder:pruning:PreserveUnknownFields
 	// +optional
 	RemoteStatus *runtime.RawExtension `json:"remoteStatus,omitempty"`

@@ -53,7 +53,7 @@ type State struct {
 	Message string `json:"message,omitempty"`
 }
 
-// Cluster is the hub or one of its edges.
+// Cluster is the hub or another of its members.
 type Cluster struct {
 	Name string `json:"name"`
 	Role string `json:"role"`
@@ -129,8 +129,9 @@ func Gather(ctx context.Context, c client.Reader, namespace string) (*Overview, 
 
 func (o *Overview) addClusters(ctx context.Context, c client.Reader) error {
 	var instances fleetv1.PhysicalInstanceList
+	var members fleetv1.FederationMemberList
 	self := &fleetv1.FederationMember{ObjectMeta: metav1.ObjectMeta{Name: o.Name}}
-	if err := errors.Join(c.List(ctx, &instances), client.IgnoreNotFound(c.Get(ctx, client.ObjectKeyFromObject(self), self))); err != nil {
+	if err := errors.Join(c.List(ctx, &instances), c.List(ctx, &members), client.IgnoreNotFound(c.Get(ctx, client.ObjectKeyFromObject(self), self))); err != nil {
 		return err
 	}
 	o.Clusters = []Cluster{{Name: o.Name, Role: fleetv1.RoleHub, State: stateOf(self), KubernetesVersion: self.Status.KubernetesVersion, Players: o.Players}}
@@ -149,6 +150,11 @@ func (o *Overview) addClusters(ctx context.Context, c client.Reader) error {
 			o.Links = append(o.Links, *instance.Status.Tunnel)
 		}
 		o.Clusters, o.Players = append(o.Clusters, edge), o.Players+edge.Players
+	}
+	for _, member := range members.Items {
+		if member.Spec.Server != "" {
+			o.Clusters = append(o.Clusters, Cluster{Name: member.Name, Role: fleetv1.RoleAgentless, State: stateOf(&member), KubernetesVersion: member.Status.KubernetesVersion})
+		}
 	}
 	return nil
 }

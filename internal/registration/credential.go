@@ -101,7 +101,6 @@ const ReasonAccessRevoked = "AccessRevoked"
 // while the cause does, so it is fit for a condition.
 func Explain(server string, err error) status.Verdict {
 	var untrusted *tls.CertificateVerificationError
-	var network *net.OpError
 	switch {
 	case errors.As(err, &untrusted):
 		return status.False("WrongHub", "the server at %s is not the hub that issued the invitation: %v; "+
@@ -111,16 +110,20 @@ func Explain(server string, err error) status.Verdict {
 	case Refused(err):
 		return status.False(ReasonAccessRevoked, "the hub at %s no longer accepts this edge: its PhysicalInstance was deleted, "+
 			`or another cluster joined under its name; run "skerry invite" on the hub and join again`, server)
-	case errors.As(err, &network):
-		// The rest of a network error holds port numbers, which change with each try.
-		err = network.Err
-		if dns := (*net.DNSError)(nil); errors.As(err, &dns) {
-			err = fmt.Errorf("cannot look up %s", dns.Name)
-		}
-	case errors.Is(err, context.DeadlineExceeded):
-		err = fmt.Errorf("no answer within %s", RequestTimeout)
 	}
-	return status.False("HubUnreachable", "cannot reach the hub at %s: %v; check that it is running and that this address is open to edges", server, err)
+	return status.False("HubUnreachable", "cannot reach the hub at %s: %v; check that it is running and that this address is open to edges", server, Steady(err))
+}
+
+// Steady takes the port numbers out of a network error, as they change with each try.
+func Steady(err error) error {
+	if dns, is := errors.AsType[*net.DNSError](err); is {
+		return fmt.Errorf("cannot look up %s", dns.Name)
+	} else if network, is := errors.AsType[*net.OpError](err); is {
+		return network.Err
+	} else if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("no answer within %s", RequestTimeout)
+	}
+	return err
 }
 
 func certificateFault(err *tls.CertificateVerificationError) string {

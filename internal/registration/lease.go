@@ -3,6 +3,7 @@ package registration
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -32,15 +33,22 @@ const (
 
 // Renew sends a heartbeat with the given annotations, and returns the lease as the hub has it.
 func Renew(ctx context.Context, hub *rest.Config, member, account string, now time.Time, annotations map[string]string) (*coordinationv1.Lease, error) {
-	leases, err := coordinationclient.NewForConfig(hub)
-	if err != nil {
-		return nil, err
-	}
-	patch, err := json.Marshal(coordinationv1.Lease{
+	return patchLease(ctx, hub, member, coordinationv1.Lease{
 		ObjectMeta: metav1.ObjectMeta{Annotations: annotations},
 		Spec:       coordinationv1.LeaseSpec{HolderIdentity: &account, RenewTime: &metav1.MicroTime{Time: now}},
 	})
-	if err != nil {
+}
+
+// Annotate sets annotations on a member's lease, without a heartbeat.
+func Annotate(ctx context.Context, hub *rest.Config, member string, annotations map[string]string) error {
+	_, err := patchLease(ctx, hub, member, coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Annotations: annotations}})
+	return err
+}
+
+func patchLease(ctx context.Context, hub *rest.Config, member string, change coordinationv1.Lease) (*coordinationv1.Lease, error) {
+	leases, err := coordinationclient.NewForConfig(hub)
+	patch, encodeErr := json.Marshal(change)
+	if err := errors.Join(err, encodeErr); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)

@@ -6,18 +6,22 @@ import (
 	"sync/atomic"
 	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	"skerry.dev/skerry/internal/apply"
 	"skerry.dev/skerry/internal/gamepod"
 	"skerry.dev/skerry/internal/hostnames"
 	"skerry.dev/skerry/internal/mcproto"
+	"skerry.dev/skerry/internal/offer"
 	"skerry.dev/skerry/internal/setup"
 	"skerry.dev/skerry/internal/status"
 )
@@ -26,14 +30,16 @@ import (
 //
 // +kubebuilder:rbac:roleName=skerry-router,groups=minecraft.skerry.dev,resources=minecraftservers;minecraftdeployments;minecraftstatefulsets;minecraftserverclaims,verbs=list;watch
 // +kubebuilder:rbac:roleName=skerry-router,groups=minecraft.skerry.dev,resources=minecraftservers/status;minecraftdeployments/status,verbs=patch
+// +kubebuilder:rbac:roleName=skerry-router,groups=fleet.skerry.dev,resources=physicalinstances;cloudinstances;connectionhubs,verbs=list;watch
+// +kubebuilder:rbac:roleName=skerry-router,groups=coordination.k8s.io,resources=leases,resourceNames=managed-cluster-lease,verbs=list;watch
 
 const (
 	restPerRebuild  = 50
 	maxRebuildDelay = 250 * time.Millisecond
 )
 
-// Follow keeps the routes in step with a cluster's Minecraft workloads. It calls loaded after each update.
-func (r *Router) Follow(mgr ctrl.Manager, loaded func()) error {
+// Follow keeps the routes in step with a cluster's Minecraft workloads, and on a hub with its edges' too. It calls loaded after each update.
+func (r *Router) Follow(mgr ctrl.Manager, isHub bool, loaded func()) error {
 	// A cluster with no workloads sends no event, and its empty table counts as loaded too.
 	first := source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
 		queue.Add(ctrl.Request{})
@@ -47,16 +53,35 @@ func (r *Router) Follow(mgr ctrl.Manager, loaded func()) error {
 	for _, kind := range hostnames.Kinds() {
 		b.Watches(kind, rebuild)
 	}
+	if isHub {
+		b.Watches(&fleetv1.PhysicalInstance{}, rebuild).Watches(&coordinationv1.Lease{}, rebuild, builder.WithPredicates(offer.Changed()))
+	}
 	return b.Complete(reconcile.Func(func(ctx context.Context, _ ctrl.Request) (ctrl.Result, error) {
 		start := time.Now()
 		workloads, err := hostnames.List(ctx, mgr.GetClient())
+		var edges []offer.Edge
+		if err == nil && isHub {
+			edges, err = offer.Edges(ctx, mgr.GetClient())
+		}
 		if err == nil {
-			r.SetTable(tableFor(mgr.GetClient(), workloads))
+			table := tableFor(mgr.GetClient(), workloads)
+			table.addEdges(edges, offer.PlayerPort)
+			r.SetTable(table)
 			cost.Store(int64(time.Since(start)))
 			loaded()
 		}
 		return ctrl.Result{}, err
 	}))
+}
+
+// FollowHub keeps an edge's router informed of where its hub is.
+func (r *Router) FollowHub(mgr ctrl.Manager) error {
+	return ctrl.NewControllerManagedBy(mgr).Named("hub-subnets").For(&fleetv1.CloudInstance{}).
+		Complete(reconcile.Func(func(ctx context.Context, _ ctrl.Request) (ctrl.Result, error) {
+			subnets, err := offer.HubSubnets(ctx, mgr.GetClient())
+			r.SetHub(subnets)
+			return ctrl.Result{}, err
+		}))
 }
 
 // group is the servers that have one value in one label or annotation.
@@ -94,6 +119,8 @@ func tableFor(c client.Client, workloads []hostnames.Workload) Table {
 func routeFor(c client.Client, workload hostnames.Workload, groups map[group][]*minecraftv1.MinecraftServer) *Route {
 	route := &Route{Name: hostnames.KindOf(workload) + "/" + client.ObjectKeyFromObject(workload).String(), Players: &mcproto.Players{}}
 	route.Pack = workload.GetAnnotations()[apply.ScaledByAnnotation] != ""
+	route.LocalOnly = workload.GetAnnotations()[minecraftv1.LocalOnlyAnnotation] == "true"
+	route.claim = claim{workload.GetNamespace(), workload.GetCreationTimestamp().Time}
 	var servers []*minecraftv1.MinecraftServer
 	var sleeper client.Object
 	// A pool's own names do not lead to its servers that are in game.

@@ -18,6 +18,8 @@ import (
 // wakeRetry is the pause before a wake that has had no effect is asked for again.
 const wakeRetry = time.Second
 
+const allFull = "every server for %s is full"
+
 // join finds the player a server. Its errors are for the player to read.
 func (v *visit) join(ctx context.Context) (relay.Conn, func(), error) {
 	route := v.current().lookup(v.host)
@@ -90,14 +92,14 @@ func (v *visit) connect(route *Route, consumed []byte) (server relay.Conn, ended
 		server, err = v.dial(backend, consumed, early)
 		router := v.Router
 		if err != nil {
-			router.seats.release(backend.Address, router.now())
+			router.seats.release(backend.seat(), router.now())
 			return err
 		}
 		// This lasts as long as the player stays, so it must not hold on to the visit or the table.
-		playing, address := players.WithLabelValues(route.Name), backend.Address
+		playing, taken := players.WithLabelValues(route.Name), backend.seat()
 		playing.Inc()
 		ended = func() {
-			router.seats.release(address, router.now())
+			router.seats.release(taken, router.now())
 			playing.Dec()
 		}
 		return nil
@@ -121,14 +123,17 @@ func (v *visit) eachBackend(route *Route, player bool, use func(Backend) error) 
 	for range min(maxDials, len(backends)) {
 		backend, found := v.seats.take(backends, player, route.Pack, v.now())
 		if !found {
-			v.result, problem = resultFull, "every server for %s is full"
+			v.result, problem = resultFull, allFull
 			break
 		}
-		if use(backend) == nil {
+		err := use(backend)
+		if err == nil {
 			return nil
 		}
-		backends = slices.DeleteFunc(slices.Clone(backends), func(b Backend) bool { return b.Address == backend.Address })
-		problem = "the servers for %s do not answer: try again in a moment"
+		backends = slices.DeleteFunc(slices.Clone(backends), func(b Backend) bool { return b.seat() == backend.seat() })
+		if v.result, problem = resultUnavailable, "the servers for %s do not answer: try again in a moment"; errors.Is(err, errEdgeFull) {
+			v.result, problem = resultFull, allFull
+		}
 	}
 	return fmt.Errorf(problem, status.Clip(v.host, maxHost))
 }

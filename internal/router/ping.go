@@ -21,8 +21,7 @@ const (
 const maxAsked = 16
 
 // status returns one server's answer with the counts of all. If there is none, the answer says why. It never wakes anything.
-func (v *visit) status() (answer mcproto.Status, err error) {
-	route := v.current().lookup(v.host)
+func (v *visit) status(route *Route) (answer mcproto.Status, err error) {
 	var asked Backend
 	err = v.eachBackend(route, false, func(backend Backend) (err error) {
 		asked = backend

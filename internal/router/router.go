@@ -58,6 +58,7 @@ type Router struct {
 	rates   rates
 	opening atomic.Int32
 	wakes   singleflight.Group
+	hub     atomic.Pointer[[]netip.Prefix]
 }
 
 type routes struct {
@@ -91,6 +92,10 @@ func (r *Router) current() *routes {
 
 // Serve routes the connections of listener until ctx ends, and then waits for the players to leave.
 func (r *Router) Serve(ctx context.Context, listener net.Listener) {
+	r.serve(ctx, listener, (*visit).open)
+}
+
+func (r *Router) serve(ctx context.Context, listener net.Listener, open func(*visit, context.Context) (relay.Conn, func(), error)) {
 	relay.Forward(ctx, listener, r.Drain, func(ctx context.Context, conn net.Conn) (relay.Conn, func()) {
 		defer r.opening.Add(-1)
 		if r.opening.Add(1) > maxOpening {
@@ -102,7 +107,7 @@ func (r *Router) Serve(ctx context.Context, listener net.Listener) {
 		v.in.Reset(conn)
 		defer readers.Put(v.in)
 		defer v.in.Reset(nil)
-		server, ended, err := v.open(ctx)
+		server, ended, err := open(v, ctx)
 		if errors.Is(err, io.EOF) && v.result == resultInvalid {
 			return nil, nil // A load balancer's health check.
 		}
@@ -146,7 +151,7 @@ func (v *visit) open(ctx context.Context) (server relay.Conn, ended func(), err 
 	case v.handshake.Intent != mcproto.IntentStatus:
 		return v.join(ctx)
 	}
-	status, err := v.status()
+	status, err := v.status(v.current().lookup(v.host))
 	// A client that is already gone cannot be told, so these errors are dropped.
 	if _ = v.conn.SetDeadline(time.Now().Add(handshakeTimeout)); legacy != nil {
 		_ = legacy.Answer(v.conn, status)
@@ -182,5 +187,9 @@ func (v *visit) dial(backend Backend, following ...[]byte) (relay.Conn, error) {
 	if backend.ProxyProtocol {
 		header = mcproto.ProxyHeader(v.source, v.destination)
 	}
-	return relay.Send(backend.Address, slices.Concat(append([][]byte{header, v.frame}, following...)...), dialTimeout)
+	opening := slices.Concat(append([][]byte{header, v.frame}, following...)...)
+	if backend.Hostname != "" {
+		return askEdge(backend, requestPass, opening)
+	}
+	return relay.Send(backend.Address, opening, dialTimeout)
 }

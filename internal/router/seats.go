@@ -14,7 +14,7 @@ const pingLag = 10 * time.Second
 // so without it a burst of joins would all go to the server that looked emptiest.
 type seats struct {
 	mu      sync.Mutex
-	servers map[string]*occupancy
+	servers map[seat]*occupancy
 }
 
 type occupancy struct {
@@ -55,7 +55,7 @@ func (s *seats) take(backends []Backend, player, pack bool, now time.Time) (best
 	defer s.mu.Unlock()
 	var least int32
 	for _, b := range backends {
-		load := s.servers[b.Address].load(b.Players, now)
+		load := s.servers[b.seat()].load(b.Players, now)
 		if player && b.MaxPlayers > 0 && load >= b.MaxPlayers {
 			continue
 		}
@@ -68,20 +68,20 @@ func (s *seats) take(backends []Backend, player, pack bool, now time.Time) (best
 	}
 	if found && player {
 		if s.servers == nil {
-			s.servers = map[string]*occupancy{}
+			s.servers = map[seat]*occupancy{}
 		}
-		if s.servers[best.Address] == nil {
-			s.servers[best.Address] = &occupancy{counted: best.Players}
+		if s.servers[best.seat()] == nil {
+			s.servers[best.seat()] = &occupancy{counted: best.Players}
 		}
-		s.servers[best.Address].note(+1, now)
+		s.servers[best.seat()].note(+1, now)
 	}
 	return best, found
 }
 
-func (s *seats) release(address string, now time.Time) {
+func (s *seats) release(taken seat, now time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.servers[address].note(-1, now)
+	s.servers[taken].note(-1, now)
 }
 
 // update takes in a new table's counts, and forgets the servers that this router has no player on.
@@ -90,10 +90,10 @@ func (s *seats) update(table Table, now time.Time) {
 	defer s.mu.Unlock()
 	for _, route := range table {
 		for _, b := range route.Backends {
-			s.servers[b.Address].load(b.Players, now)
+			s.servers[b.seat()].load(b.Players, now)
 		}
 	}
-	maps.DeleteFunc(s.servers, func(_ string, o *occupancy) bool {
+	maps.DeleteFunc(s.servers, func(_ seat, o *occupancy) bool {
 		return o.open == 0 && !slices.ContainsFunc(o.unseen, func(at time.Time) bool { return now.Sub(at) <= pingLag })
 	})
 }

@@ -43,7 +43,7 @@ func TestABurstFillsEverySeatAndNoMore(t *testing.T) {
 			}
 		}
 		for _, address := range taken {
-			s.release(address, now)
+			s.release(seat{address: address}, now)
 		}
 		for range taken {
 			if _, found := s.take(backends, true, pack, now); !found {
@@ -58,7 +58,7 @@ func TestAServerWithNoPlayersIsForgotten(t *testing.T) {
 	now := time.Unix(0, 0)
 	s.take([]Backend{{Address: "a"}}, true, false, now)
 	s.update(Table{"": {Backends: []Backend{{Address: "a", Players: 1}}}}, now)
-	s.release("a", now)
+	s.release(seat{address: "a"}, now)
 	if s.update(nil, now.Add(2*pingLag)); len(s.servers) > 0 {
 		t.Fatalf("it still has %v", s.servers)
 	}

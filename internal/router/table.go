@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	"skerry.dev/skerry/internal/mcproto"
@@ -28,6 +29,16 @@ type Route struct {
 	Wake func(context.Context) error
 	// Starting is true while a workload that can sleep has a server on its way up.
 	Starting bool
+	// LocalOnly keeps the route from the hub's router.
+	LocalOnly bool
+
+	claim claim
+}
+
+// claim is a namespace's right to a host name.
+type claim struct {
+	namespace string
+	since     time.Time
 }
 
 // Backend is a server that takes players.
@@ -39,7 +50,14 @@ type Backend struct {
 	// Fallback marks a server of an older revision, or on a cordoned node. It is used once the others are full.
 	Fallback      bool
 	ProxyProtocol bool
+	// Hostname is set if the backend is an edge's router, and names the route there.
+	Hostname string
 }
+
+// seat tells the backends apart. An edge's router is one for each of its routes.
+type seat struct{ address, hostname string }
+
+func (b Backend) seat() seat { return seat{b.Address, b.Hostname} }
 
 // lookup returns the route of the host itself, or else that of the longest wildcard that matches, or nil.
 func (t Table) lookup(host string) *Route {

@@ -17,6 +17,7 @@ import (
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	netv1 "skerry.dev/skerry/api/net/v1alpha1"
 	packsv1 "skerry.dev/skerry/api/packs/v1alpha1"
+	schedulingv1 "skerry.dev/skerry/api/scheduling/v1alpha1"
 	subv1 "skerry.dev/skerry/api/submariner/v1"
 	operatorv1 "skerry.dev/skerry/api/submariner/v1alpha1"
 	configv1 "skerry.dev/skerry/api/submarineraddon/v1alpha1"
@@ -38,6 +39,7 @@ var builder = runtime.NewSchemeBuilder(
 	fleetv1.AddToScheme,
 	minecraftv1.AddToScheme,
 	packsv1.AddToScheme,
+	schedulingv1.AddToScheme,
 )
 
 // AddTo registers every kind in s.

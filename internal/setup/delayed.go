@@ -12,8 +12,8 @@ import (
 )
 
 // Delayed enqueues the mapped requests after a delay, so that one pass answers many changes.
-func Delayed(delay func() time.Duration, requests handler.MapFunc) handler.EventHandler {
-	type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
+func Delayed[R comparable](delay func() time.Duration, requests func(context.Context, client.Object) []R) handler.TypedEventHandler[client.Object, R] {
+	type queue = workqueue.TypedRateLimitingInterface[R]
 	add := func(ctx context.Context, q queue, objects ...client.Object) {
 		for _, obj := range objects {
 			for _, request := range requests(ctx, obj) {
@@ -21,9 +21,14 @@ func Delayed(delay func() time.Duration, requests handler.MapFunc) handler.Event
 			}
 		}
 	}
-	return handler.Funcs{
+	return handler.TypedFuncs[client.Object, R]{
 		CreateFunc: func(ctx context.Context, e event.CreateEvent, q queue) { add(ctx, q, e.Object) },
 		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) { add(ctx, q, e.ObjectOld, e.ObjectNew) },
 		DeleteFunc: func(ctx context.Context, e event.DeleteEvent, q queue) { add(ctx, q, e.Object) },
 	}
+}
+
+// One enqueues the same request for every event, for a controller that looks at everything in each pass.
+func One() handler.EventHandler {
+	return handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []ctrl.Request { return []ctrl.Request{{}} })
 }

@@ -62,6 +62,8 @@ type Agent struct {
 	// Config reaches the cluster that is applied to.
 	Config *rest.Config
 	Clock  clock.PassiveClock
+	// OwnRights applies as Config's user, on a cluster that has no ApplierAccount.
+	OwnRights bool
 
 	memory apply.Memory
 }
@@ -136,7 +138,11 @@ func (a *Agent) newReconciler(ctx context.Context, from Source) (r *reconciler, 
 	if r.mapper, err = apiutil.NewDynamicRESTMapper(a.Config, httpClient); err != nil {
 		return nil, c, err
 	}
-	if r.applier, err = dynamic.NewForConfig(ActAs(a.Config, fleetv1.SystemNamespace, ApplierAccount)); err != nil {
+	applier := a.Config
+	if !a.OwnRights {
+		applier = ActAs(a.Config, fleetv1.SystemNamespace, ApplierAccount)
+	}
+	if r.applier, err = dynamic.NewForConfig(applier); err != nil {
 		return nil, c, err
 	}
 	r.watches = apply.NewWatches(r.applier, apply.ManagedLabel)

@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 	workv1 "open-cluster-management.io/api/work/v1"
 
+	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	"skerry.dev/skerry/internal/apply"
 )
 
@@ -99,12 +100,15 @@ func refsOf(manifests []manifest) []apply.Ref {
 	return refs
 }
 
-func toApply(manifests []manifest) []apply.Manifest {
+func toApply(work *workv1.ManifestWork, manifests []manifest) []apply.Manifest {
 	desired := make([]apply.Manifest, len(manifests))
 	for i, m := range manifests {
 		desired[i] = withStrategy(m.object, m.config.UpdateStrategy)
 		if m.complete() {
 			desired[i].Strategy = apply.ReadOnly
+		}
+		if work.Labels[fleetv1.SourceLabel] != "" {
+			asCopy(&desired[i], work)
 		}
 	}
 	return desired

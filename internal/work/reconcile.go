@@ -1,9 +1,11 @@
 package work
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 	"time"
 
@@ -50,13 +52,19 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		return reconcile.Result{}, status.IgnoreStale(err)
 	}
 	outcome := r.deliver(ctx, req, work)
-	if err := errors.Join(r.writeStatus(ctx, work, outcome.status(work)), outcome.retryable()); err != nil {
+	// A cluster that cannot be reached has not failed to apply the work.
+	if _, unreachable := errors.AsType[*url.Error](outcome.err); unreachable {
+		return reconcile.Result{}, outcome.err
+	}
+	next := outcome.status(work)
+	recheck, err := r.reportRoom(ctx, work, outcome, &next)
+	if err := errors.Join(err, r.writeStatus(ctx, work, next), outcome.retryable()); err != nil {
 		return reconcile.Result{}, err
 	}
 	if outcome.unwatched() {
-		return reconcile.Result{RequeueAfter: pollInterval}, nil
+		recheck = cmp.Or(recheck, pollInterval)
 	}
-	return reconcile.Result{}, nil
+	return reconcile.Result{RequeueAfter: recheck}, nil
 }
 
 // outcome is what one pass over a work did.
@@ -81,7 +89,7 @@ func (r *reconciler) deliver(ctx context.Context, req reconcile.Request, work *w
 	}
 	// Watching starts first, so that no change falls between the apply and the watch.
 	r.watches.Follow(req, append(refsOf(o.manifests), inventory.Refs()...))
-	if o.results, o.err = applier.Apply(ctx, toApply(o.manifests)); o.err != nil {
+	if o.results, o.err = applier.Apply(ctx, toApply(work, o.manifests)); o.err != nil {
 		return o
 	}
 	// An object's replacement has to be in place before the object goes.
@@ -95,7 +103,8 @@ func (r *reconciler) deliver(ctx context.Context, req reconcile.Request, work *w
 
 func (o outcome) retryable() error {
 	var invalid *invalidError
-	if errors.As(o.err, &invalid) {
+	var declined *declinedError
+	if errors.As(o.err, &invalid) || errors.As(apply.Errors(o.results), &declined) {
 		return nil
 	}
 	return errors.Join(o.err, apply.Errors(o.results))

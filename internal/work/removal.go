@@ -9,18 +9,23 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"skerry.dev/skerry/internal/apply"
+	"skerry.dev/skerry/internal/kubefed"
 	"skerry.dev/skerry/internal/status"
 )
 
 // EvictionGrace is how long objects outlive a work that vanished without the agent's part in it.
 // Such a work often comes back, as after a rejoin.
 const EvictionGrace = time.Hour
+
+// ReasonDeleteFailed is that of the Deleting condition when the member refuses.
+const ReasonDeleteFailed = "DeleteFailed"
 
 // finalize removes what a deleted work applied, and then lets the work go.
 func (r *reconciler) finalize(ctx context.Context, req reconcile.Request, work *workv1.ManifestWork) (reconcile.Result, error) {
@@ -40,7 +45,7 @@ func (r *reconciler) finalize(ctx context.Context, req reconcile.Request, work *
 	if err == nil && len(pending) == 0 {
 		return reconcile.Result{}, status.IgnoreStale(r.patchFinalizer(ctx, work, controllerutil.RemoveFinalizer))
 	}
-	verdict := status.True("DeleteFailed", "%v; to go on and leave the objects, set this work's deleteOption to Orphan", err)
+	verdict := status.True(ReasonDeleteFailed, "%v; to go on and leave the objects, set this work's deleteOption to Orphan", err)
 	if err == nil {
 		verdict = status.True("WaitingForObjects",
 			"waiting for %s to go: to force it, remove its finalizers on the member, or set this work's deleteOption to Orphan", pending[0])
@@ -98,7 +103,7 @@ func (r *reconciler) remove(ctx context.Context, req reconcile.Request, inventor
 
 func pruneOptions(spec workv1.ManifestWorkSpec) apply.PruneOptions {
 	option := spec.DeleteOption
-	return apply.PruneOptions{Orphan: func(key apply.Key) bool {
+	return apply.PruneOptions{Keep: optedOut, Unlabel: labels.Set{kubefed.ManagedLabel: "true"}, Orphan: func(key apply.Key) bool {
 		switch {
 		case readOnly(spec, key):
 			return true

@@ -132,11 +132,14 @@ func (m manifest) judge(result apply.Result) (verdicts, []workv1.FeedbackValue) 
 func appliedVerdict(err error) status.Verdict {
 	var owned *apply.OwnedError
 	var ignore *apply.IgnoreError
+	var declined *declinedError
 	switch {
 	case err == nil:
 		return status.True(workv1.AppliedManifestComplete, "the manifest is applied")
 	case errors.As(err, &owned), apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict):
 		return status.False("ApplyConflict", "%v", err)
+	case errors.As(err, &declined):
+		return declined.Verdict
 	case errors.As(err, &ignore):
 		return status.False(workv1.AppliedManifestSSAIgnoreFieldError, "%v", err)
 	default:

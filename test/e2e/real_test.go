@@ -33,6 +33,7 @@ var stories = map[string]func(*testing.T, platform){
 	"the nodes are real":         theNodesAreReal,
 	"a rollout and a scale-down": aRolloutAndAScaleDownDropNoBot,
 	"autoscaling and sleep":      botsScaleAFleetUpAndDownAndWakeIt,
+	"kubectl behind NAT":         kubectlReachesAnEdgeBehindNAT,
 	"a block survives":           aBlockSurvives,
 	"a killed backup":            savingComesBackAfterABackupIsKilled,
 }
@@ -54,7 +55,8 @@ func TestOnRealNodes(t *testing.T) {
 	alone := func(name string, story func(*testing.T, platform)) bool {
 		return t.Run(name, func(t *testing.T) { story(t, platformOf(t, lab)) })
 	}
-	if !alone("the tunnel", theTunnel) || !alone("public addresses", publicAddresses) || !alone("the main job", theMainJob) || !t.Run("stories", func(t *testing.T) {
+	if !alone("the tunnel", theTunnel) || !alone("public addresses", publicAddresses) || !alone("the main job", theMainJob) ||
+		!alone("one host name", oneHostNameLeadsToAllEdges) || !t.Run("stories", func(t *testing.T) {
 		for name, story := range stories {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
@@ -100,6 +102,8 @@ func TestWithEqualRanges(t *testing.T) {
 		Must(t, errors.Join(c.Read(dns), Equal(dns.Spec.ClusterIP, "10.43.0.10"), Contains(c.SkerryPod("agent").Status.PodIP, "10.42.")))
 	}
 	Join(t, p.edge2.Router, "localhost", "alex")
+	t.Log("the hub's router reaches the edges at their mapped addresses")
+	Join(t, p.hub.Router, "localhost", "steve")
 	if t.Run("public addresses", func(t *testing.T) { publicAddressesWithEqualRanges(t, platformOf(t, lab)) }) &&
 		t.Run("the tunnel", func(t *testing.T) { theTunnelWithEqualRanges(t, platformOf(t, lab), upstream) }) {
 		crash(t, lab)

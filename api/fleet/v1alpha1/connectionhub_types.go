@@ -50,6 +50,9 @@ type ConnectionHubSpec struct {
 	// Hub is the hub that this edge has joined.
 	// +optional
 	Hub *HubReference `json:"hub,omitempty"`
+	// ExposeAPI, on an edge, lets the hub relay connections to this cluster's API server.
+	// +optional
+	ExposeAPI bool `json:"exposeAPI,omitempty"`
 }
 
 // HubReference names a hub and says how to reach it.

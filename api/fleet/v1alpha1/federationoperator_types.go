@@ -12,6 +12,12 @@ type FederationOperatorSpec struct {
 	// +kubebuilder:validation:items:MaxLength=253
 	// +optional
 	FederatedTypes []string `json:"federatedTypes,omitempty"`
+	// SkipAdoption leaves an object that a member already has alone, and reports AlreadyExists.
+	// +optional
+	SkipAdoption bool `json:"skipAdoption,omitempty"`
+	// SelectorsSkipHost keeps the hub out of every clusterSelector. It can still be chosen by name.
+	// +optional
+	SelectorsSkipHost bool `json:"selectorsSkipHost,omitempty"`
 }
 
 // TargetType is a kind that can be federated.
@@ -23,6 +29,12 @@ type TargetType struct {
 	PluralName string `json:"pluralName"`
 	// Namespaced is false for a cluster-scoped kind.
 	Namespaced bool `json:"namespaced"`
+	// HasStatus is true for a kind with a status subresource.
+	// +optional
+	HasStatus bool `json:"hasStatus,omitempty"`
+	// ReplicasPath is set for a kind with a scale subresource, as in ".spec.replicas".
+	// +optional
+	ReplicasPath string `json:"replicasPath,omitempty"`
 }
 
 // FederatedTypeStatus is the state of one type.
@@ -34,6 +46,9 @@ type FederatedTypeStatus struct {
 	// Target is set while the hub serves the type's federated kind.
 	// +optional
 	Target *TargetType `json:"target,omitempty"`
+	// ForeignCRD is true if the federated kind's CRD is KubeFed's own, which has no room for messages in a status.
+	// +optional
+	ForeignCRD bool `json:"foreignCRD,omitempty"`
 	// Message says why the type is not enabled.
 	// +optional
 	Message string `json:"message,omitempty"`

@@ -2,6 +2,8 @@ package v1alpha1
 
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 )
 
 // PhysicalInstanceSpec is what the hub's administrator decides about an edge.
@@ -21,7 +23,13 @@ type PhysicalInstanceSpec struct {
 	// +kubebuilder:validation:Maximum=87600
 	// +optional
 	CredentialRotationHours int32 `json:"credentialRotationHours,omitempty"`
-	Ranges                  `json:",inline"`
+	// Hostnames are further names for which the hub's router may send players to this edge, as in "*.shop.example.com".
+	// Those of the Minecraft workloads that are federated to it need no entry.
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=64
+	// +optional
+	Hostnames []minecraftv1.Hostname `json:"hostnames,omitempty"`
+	Ranges    `json:",inline"`
 }
 
 // Invitation identifies a token. It holds nothing secret.
@@ -69,6 +77,21 @@ type PhysicalInstanceStatus struct {
 	// Tunnel is the link to the edge, while the tunnel is on.
 	// +optional
 	Tunnel *Link `json:"tunnel,omitempty"`
+	// ConnectionURL leads through the tunnel to the edge's API server, if the edge has opted in.
+	// +optional
+	ConnectionURL string `json:"connectionURL,omitempty"`
+	// Hostnames are the names that federation has placed on the edge.
+	// +listType=atomic
+	// +optional
+	Hostnames []PlacedHostname `json:"hostnames,omitempty"`
+}
+
+// PlacedHostname is a name that a federated Minecraft workload asks for.
+type PlacedHostname struct {
+	Name      string `json:"name"`
+	Namespace string `json:"namespace"`
+	// Since is when the federated object was made. Of two namespaces, the earlier has the name.
+	Since metav1.Time `json:"since"`
 }
 
 // PhysicalInstance is an edge as the hub sees it. Its labels are the edge's placement labels.

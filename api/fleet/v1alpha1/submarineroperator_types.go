@@ -45,6 +45,12 @@ type Link struct {
 	Latency string `json:"latency,omitempty"`
 }
 
+// MappedRange is a range of addresses. Public differs from Own if the cluster overlaps another.
+type MappedRange struct {
+	Own    string `json:"own"`
+	Public string `json:"public"`
+}
+
 // SubmarinerOperatorStatus reports on the engine and its links.
 type SubmarinerOperatorStatus struct {
 	// ObservedGeneration is the generation that this status describes.
@@ -57,6 +63,10 @@ type SubmarinerOperatorStatus struct {
 	// +listType=atomic
 	// +optional
 	Links []Link `json:"links,omitempty"`
+	// Ranges are this cluster's own, and where the other clusters see them. Only the built-in engine gives them.
+	// +listType=atomic
+	// +optional
+	Ranges []MappedRange `json:"ranges,omitempty"`
 	// Source is the chart that is installed. It is kept to until spec.helmChart is edited.
 	// +optional
 	Source *packsv1.SourceStatus `json:"source,omitempty"`

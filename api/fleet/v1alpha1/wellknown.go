@@ -22,15 +22,35 @@ const (
 const (
 	// ClusterLabel holds the name of the member that an object stands for or belongs to.
 	ClusterLabel = "fleet.skerry.dev/cluster"
-	// RoleLabel is RoleHub or RoleEdge.
+	// RoleLabel is RoleHub, RoleEdge or RoleAgentless.
 	RoleLabel = "fleet.skerry.dev/role"
 
-	RoleHub  = "hub"
-	RoleEdge = "edge"
+	RoleHub       = "hub"
+	RoleEdge      = "edge"
+	RoleAgentless = "agentless"
 )
+
+// RemovalFinalizer keeps a FederationMember until its workloads are gone, if its whenDeleted is Remove.
+const RemovalFinalizer = "fleet.skerry.dev/remove-workloads"
 
 // SourceLabel marks a ManifestWork that was compiled from a federated object.
 const SourceLabel = "fleet.skerry.dev/source"
+
+// HostnamesAnnotation on such a work holds its workload's PlacedHostnames, as JSON.
+const HostnamesAnnotation = "fleet.skerry.dev/hostnames"
+
+// Annotations on a federated object.
+const (
+	// RolloutBatchAnnotation stages its changes. It holds the clusters in a batch, as in "2" or "25%".
+	RolloutBatchAnnotation = "skerry.dev/rollout-batch"
+	// RolloutTimeoutAnnotation is how long a cluster has to become healthy. Unset, it is 10m.
+	RolloutTimeoutAnnotation = "skerry.dev/rollout-timeout"
+	// RolloutPauseAnnotation is the least time from one batch to the next.
+	RolloutPauseAnnotation = "skerry.dev/rollout-pause"
+)
+
+// FailoverAnnotation on a ReplicaSchedulingPreference is how long a cluster is unreachable before others take over its replicas.
+const FailoverAnnotation = "skerry.dev/failover-after"
 
 // Annotations on the ManagedClusterAddOn "submariner". The hub's Submariner sets them for its members.
 const (
@@ -59,6 +79,8 @@ const (
 	ConditionInvited = "Invited"
 	// ConditionTunnelConnected is true while probes pass between the hub and an edge.
 	ConditionTunnelConnected = "TunnelConnected"
+	// ConditionAPIExposed is there for an edge that has opted in, and true while its connectionURL works.
+	ConditionAPIExposed = "APIExposed"
 	// ConditionClockSynced is false while an edge's clock is far from the hub's.
 	ConditionClockSynced = "ClockSynced"
 )

@@ -57,6 +57,9 @@ func (h Hostname) Canonical() string {
 	return strings.ToLower(strings.TrimSuffix(string(h), "."))
 }
 
+// LocalOnlyAnnotation set to "true" on a workload on an edge keeps its host names from the hub's router.
+const LocalOnlyAnnotation = "skerry.dev/local-only"
+
 // Duration is a length of time in hours, minutes and seconds, such as 90s or 1h30m.
 //
 // +kubebuilder:validation:MaxLength=18

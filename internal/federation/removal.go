@@ -1,0 +1,87 @@
+package federation
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	workv1 "open-cluster-management.io/api/work/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"skerry.dev/skerry/internal/kubefed"
+	"skerry.dev/skerry/internal/status"
+)
+
+// ForceDeleteAnnotation set to "true" lets a federated object go without waiting for its copies.
+// Each member still removes its copy when it can.
+const ForceDeleteAnnotation = "skerry.dev/force-delete"
+
+func (s *pass) withdraw(ctx context.Context, stored *workv1.ManifestWork) error {
+	if s.orphans() && stored.Spec.DeleteOption == nil {
+		w := stored.DeepCopy()
+		w.Spec.DeleteOption = orphan()
+		if err := s.client.Patch(ctx, w, client.MergeFrom(stored)); err != nil {
+			return client.IgnoreNotFound(err)
+		}
+	}
+	if stored.DeletionTimestamp != nil {
+		return nil
+	}
+	return client.IgnoreNotFound(s.client.Delete(ctx, stored.DeepCopy()))
+}
+
+// orphans is true if the object is marked to leave its copies, and is going: by itself, or because
+// its FederatedNamespace is, as when one file with both is deleted.
+func (s *pass) orphans() bool {
+	if s.obj == nil || s.obj.Annotations[kubefed.OrphanAnnotation] != "true" {
+		return false
+	}
+	_, fault := s.place()
+	return s.obj.DeletionTimestamp != nil || fault != nil
+}
+
+func (s *pass) finalize(ctx context.Context) error {
+	// A work made a moment ago may not be in the cache yet, and would leak.
+	if len(s.works) == 0 || s.obj.Annotations[kubefed.OrphanAnnotation] == "true" {
+		if err := s.readWorks(ctx, s.live, client.MatchingLabels{sourceLabel: s.key.label()}); err != nil {
+			return err
+		}
+	}
+	clusters, err := s.propagate(ctx, nil)
+	if err != nil {
+		return err
+	}
+	var holders []string
+	for _, name := range slices.Sorted(maps.Keys(s.works)) {
+		// An unreachable member that never reported on its work holds no copy that we know of.
+		if len(s.works[name].Status.Conditions) > 0 || status.ReadyOf(s.members[name]).OK {
+			holders = append(holders, name)
+		}
+	}
+	if len(holders) > 0 && s.obj.Annotations[ForceDeleteAnnotation] != "true" {
+		waiting := status.False("Deleting", `waiting for %s to remove its copy; to go on without it, annotate this object with %s=true`,
+			status.Clip(strings.Join(holders, ", "), maxClusterMessage), ForceDeleteAnnotation)
+		return s.report(ctx, outcome{clusters: clusters, fault: &waiting})
+	}
+	if err := s.forgetApproved(ctx); err != nil {
+		return err
+	}
+	return s.patch(ctx, func(obj *kubefed.Object) { controllerutil.RemoveFinalizer(obj, kubefed.Finalizer) })
+}
+
+// sweep deletes the works of an object that went without its finalizer having run.
+func (s *pass) sweep(ctx context.Context) error {
+	if len(s.works) == 0 {
+		return nil
+	}
+	if _, err := s.resource().Get(ctx, s.key.Name, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
+		return err
+	}
+	_, err := s.propagate(ctx, nil)
+	return errors.Join(err, s.forgetApproved(ctx))
+}

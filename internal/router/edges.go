@@ -1,0 +1,181 @@
+package router
+
+import (
+	"cmp"
+	"context"
+	"hash/crc32"
+	"net/netip"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
+
+	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	"skerry.dev/skerry/internal/hostnames"
+	"skerry.dev/skerry/internal/mcproto"
+	"skerry.dev/skerry/internal/offer"
+	"skerry.dev/skerry/internal/relay"
+	"skerry.dev/skerry/internal/status"
+)
+
+// manySlots stands for a server whose limit is not known, and bounds what an edge can claim.
+const manySlots = 1 << 20
+
+// Offers describes a cluster's routes to its hub, those of the oldest workloads first.
+func Offers(workloads []hostnames.Workload) (offers []offer.Workload) {
+	table, position := tableFor(nil, workloads), map[*Route]int{}
+	for _, w := range workloads {
+		for _, name := range w.RoutedNames() {
+			route := table[name.Canonical()]
+			if route == nil || route.LocalOnly {
+				continue
+			}
+			if _, listed := position[route]; !listed {
+				position[route], offers = len(offers), append(offers, route.offer())
+			}
+			offers[position[route]].Hostnames = append(offers[position[route]].Hostnames, name.Canonical())
+			delete(table, name.Canonical())
+		}
+	}
+	return offers
+}
+
+func (r *Route) offer() offer.Workload {
+	o := offer.Workload{Namespace: r.claim.namespace, Players: r.Players.Online, MaxPlayers: r.Players.Max, Sleep: r.Sleep, Wakeable: r.Wake != nil, Starting: r.Starting}
+	for _, b := range r.Backends {
+		o.Free = min(o.Free+max(cmp.Or(b.MaxPlayers, manySlots)-b.Players, 0), manySlots)
+	}
+	return o
+}
+
+// addEdges makes the hub's own table lead to the edges too. An edge's word alone gives it no name, or it could take anyone's players.
+func (t Table) addEdges(edges []offer.Edge, port uint16) {
+	owners := t.owners(edges)
+	joint := map[string]*jointRoute{}
+	for _, edge := range edges {
+		allowed := allowedFor(edge)
+		for _, w := range edge.Workloads {
+			for _, name := range w.Hostnames {
+				owner, owned := owners[name]
+				permit := allowed.permit(name, w.Namespace)
+				if permit == "" || owned && owner.namespace != w.Namespace {
+					continue
+				}
+				if joint[name] == nil {
+					joint[name] = newJointRoute("Edges/"+permit, t[name], w.Namespace)
+				}
+				joint[name].add(edge, w, name, port)
+			}
+		}
+	}
+	for name, route := range joint {
+		t[name] = route.finish()
+	}
+}
+
+// owners counts the edges that are away too, so that an outage hands no name to another namespace.
+func (t Table) owners(edges []offer.Edge) map[string]claim {
+	owners := map[string]claim{}
+	for name, route := range t {
+		owners[name] = route.claim
+	}
+	for _, edge := range edges {
+		for _, placed := range edge.Status.Hostnames {
+			if owner, owned := owners[placed.Name]; !owned || placed.Since.Time.Before(owner.since) {
+				owners[placed.Name] = claim{placed.Namespace, placed.Since.Time}
+			}
+		}
+	}
+	// The hub's own workload can have lost a name. A name with no edge in reach is still known.
+	for name, owner := range owners {
+		if t[name] == nil || t[name].claim.namespace != owner.namespace {
+			t[name] = &Route{Name: "Edges/" + name, Players: &mcproto.Players{}, claim: owner}
+		}
+	}
+	return owners
+}
+
+// permits are the names that the hub has given one edge.
+type permits struct {
+	placed   []fleetv1.PlacedHostname
+	patterns Table
+}
+
+func allowedFor(edge offer.Edge) permits {
+	p := permits{placed: edge.Status.Hostnames, patterns: Table{}}
+	for _, pattern := range edge.Spec.Hostnames {
+		p.patterns[pattern.Canonical()] = &Route{Name: pattern.Canonical()}
+	}
+	return p
+}
+
+// permit returns the entry that allows a name, or nothing.
+func (p permits) permit(name, namespace string) string {
+	if slices.ContainsFunc(p.placed, func(h fleetv1.PlacedHostname) bool { return h.Name == name && h.Namespace == namespace }) {
+		return name
+	}
+	if pattern := p.patterns.lookup(name); pattern != nil {
+		return pattern.Name
+	}
+	return ""
+}
+
+// jointRoute gathers all that serve one host name.
+type jointRoute struct {
+	Route
+	sleepers []Backend
+	edges    sets.Set[string]
+}
+
+func newJointRoute(name string, own *Route, namespace string) *jointRoute {
+	j := &jointRoute{Route: Route{Name: name, Players: &mcproto.Players{}}, edges: sets.New[string]()}
+	if own != nil && own.claim.namespace == namespace {
+		j.Route = *own
+		j.Players, j.Backends = ptr.To(*own.Players), slices.Clone(own.Backends)
+	}
+	return j
+}
+
+func (j *jointRoute) add(edge offer.Edge, w offer.Workload, name string, port uint16) {
+	if j.edges.Has(edge.Name) {
+		return
+	}
+	j.edges.Insert(edge.Name)
+	count := func(n int32) int32 { return min(max(n, 0), manySlots) }
+	// One router there takes all of a name's players, so that its count of seats is whole.
+	router := edge.Routers[crc32.ChecksumIEEE([]byte(name))%uint32(len(edge.Routers))]
+	// Without its agent, an edge's figures are old.
+	current := status.ReadyOf(edge.PhysicalInstance).OK
+	backend := Backend{
+		Address: netip.AddrPortFrom(router, port).String(), Hostname: name, ProxyProtocol: true,
+		Players: count(w.Players), MaxPlayers: count(w.Players) + count(w.Free), Fallback: !current,
+	}
+	j.Players.Online, j.Players.Max = j.Players.Online+backend.Players, j.Players.Max+count(w.MaxPlayers)
+	if backend.MaxPlayers > 0 {
+		j.Backends = append(j.Backends, backend)
+	}
+	if w.Sleep != nil && current {
+		j.Sleep, j.Starting = cmp.Or(j.Sleep, w.Sleep), j.Starting || w.Starting
+		if w.Wakeable {
+			j.sleepers = append(j.sleepers, backend)
+		}
+	}
+}
+
+// finish has one cluster woken at a time, as each is needed.
+func (j *jointRoute) finish() *Route {
+	if j.Starting {
+		j.Wake = nil
+	} else if j.Wake == nil && len(j.sleepers) > 0 {
+		j.Wake = func(context.Context) (err error) {
+			for _, edge := range j.sleepers[:min(len(j.sleepers), maxDials)] {
+				var conn relay.Conn
+				if conn, err = askEdge(edge, requestWake, nil); err == nil {
+					return conn.Close()
+				}
+			}
+			return err
+		}
+	}
+	return &j.Route
+}

@@ -1,0 +1,178 @@
+//go:build bench
+
+package bench
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/util/workqueue"
+	workv1 "open-cluster-management.io/api/work/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"skerry.dev/skerry/internal/federation"
+	"skerry.dev/skerry/internal/kubefed"
+	"skerry.dev/skerry/internal/status"
+	. "skerry.dev/skerry/test/internal/labtest"
+)
+
+const (
+	federatedObjects = 50
+	fewMembers       = 20
+	manyMembers      = 200
+	onCrowd          = `{clusterSelector: {matchLabels: {crowd: "true"}}}`
+)
+
+func putSettings(hub *Cluster, namespace, name, placement, value string) {
+	hub.ApplyYAML(`{apiVersion: types.kubefed.io/v1beta1, kind: FederatedConfigMap, metadata: {name: %s, namespace: %s}, spec: {placement: %s, template: {data: {key: %q, filler: %s}}}}`,
+		name, namespace, placement, value, strings.Repeat("x", 1000))
+}
+
+func putNamespace(hub *Cluster, name, placement string) {
+	hub.ApplyYAML(`
+{apiVersion: v1, kind: Namespace, metadata: {name: %s}}
+---
+{apiVersion: types.kubefed.io/v1beta1, kind: FederatedNamespace, metadata: {name: %[1]s, namespace: %[1]s}, spec: {placement: %s}}`, name, placement)
+}
+
+// awaitCopies looks seldom, as each look costs the hub time.
+func awaitCopies(b *testing.B, hub *Cluster, kind, namespace string, objects, members int) {
+	list := &unstructured.UnstructuredList{}
+	list.SetGroupVersionKind(kubefed.GroupVersion.WithKind("Federated" + kind + "List"))
+	Must(b, wait.PollUntilContextTimeout(b.Context(), time.Second, 20*time.Minute, true, func(ctx context.Context) (bool, error) {
+		err, ready := hub.List(ctx, list, client.InNamespace(namespace)), 0
+		for _, item := range list.Items {
+			if obj, err := federation.Decode(&item); err == nil && status.ReadyOf(obj).OK && len(obj.Status.Clusters) == members {
+				ready++
+			}
+		}
+		return ready == objects, err
+	}))
+}
+
+func hubProcess(b *testing.B, lab *Lab) string {
+	for _, pid := range lab.Processes() {
+		if command, _ := os.ReadFile("/proc/" + pid + "/cmdline"); bytes.HasSuffix(command, []byte("skerry\x00hub\x00")) {
+			return pid
+		}
+	}
+	b.Fatal("the hub does not run")
+	return ""
+}
+
+// storedBytes is the size of a kind's objects as JSON, which is how etcd has them.
+func storedBytes(b *testing.B, c *Cluster, kind schema.GroupVersionKind) (size int) {
+	list := &unstructured.UnstructuredList{}
+	list.SetGroupVersionKind(kind)
+	Must(b, c.List(b.Context(), list))
+	for _, item := range list.Items {
+		encoded, err := item.MarshalJSON()
+		Must(b, err)
+		size += len(encoded)
+	}
+	return size
+}
+
+// BenchmarkFederation delivers 50 objects to 20 members, and on a new hub to 200.
+func BenchmarkFederation(b *testing.B) {
+	for _, size := range []int{fewMembers, manyMembers} {
+		b.Run(fmt.Sprint(size, "-members"), func(b *testing.B) { deliverTo(b, size) })
+	}
+}
+
+func deliverTo(b *testing.B, size int) {
+	lab := Start(b, "--bare", "--edges", "site")
+	hub, site := lab.Cluster(b, "hub"), lab.Cluster(b, "site")
+	hub.Skerry("install", "--public-address", "127.0.0.1", "--tunnel=false")
+	// This installs the agent's account and roles. No pod of that image starts.
+	site.Skerry("join", hub.Skerry("invite", "site"), "--image", "none", "--wait=false")
+	local, err := clientcmd.BuildConfigFromFlags("", site.KubeconfigOf("skerry-system/skerry-agent"))
+	Must(b, err)
+	local.QPS = -1
+	members := &crowd{b: b, hub: hub, local: local, wakeups: workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[reconcile.Request]())}
+	members.grow(size)
+	putNamespace(hub, seenAs, onCrowd)
+	awaitCopies(b, hub, "Namespace", seenAs, 1, size)
+
+	copies, hubWrites, siteWrites, start := float64(size*federatedObjects), quietWrites(hub), quietWrites(site), time.Now()
+	for i := range federatedObjects {
+		putSettings(hub, seenAs, fmt.Sprint("settings-", i), onCrowd, "first")
+	}
+	awaitCopies(b, hub, "ConfigMap", seenAs, federatedObjects, size)
+	b.ReportMetric(time.Since(start).Seconds(), "s-delivered")
+	b.ReportMetric(float64(quietWrites(hub)-hubWrites)/copies, "hub-writes/copy")
+	b.ReportMetric(float64(quietWrites(site)-siteWrites)/copies, "member-writes/copy")
+
+	atRest := quietWrites(hub) + quietWrites(site)
+	time.Sleep(time.Minute)
+	b.ReportMetric(float64(quietWrites(hub)+quietWrites(site)-atRest), "writes-at-rest")
+	b.ReportMetric(peakMiB(hubProcess(b, lab)), "hub-peak-MiB")
+
+	// One more object shows when every member is delivering again.
+	members.disconnect()
+	putSettings(hub, seenAs, "settings-0", onCrowd, "second")
+	before := quietWrites(site)
+	start = time.Now()
+	members.connect()
+	b.ReportMetric(time.Since(start).Seconds(), "s-reconnected")
+	awaitCopies(b, hub, "ConfigMap", seenAs, federatedObjects, size)
+	b.ReportMetric(time.Since(start).Seconds(), "s-caught-up")
+	b.ReportMetric(float64(quietWrites(site)-before)/float64(size), "writes/reconnected")
+
+	works := workv1.SchemeGroupVersion.WithKind
+	b.ReportMetric(float64(storedBytes(b, hub, works("ManifestWorkList"))+storedBytes(b, hub, kubefed.GroupVersion.WithKind("FederatedConfigMapList")))/copies, "hub-bytes/copy")
+	b.ReportMetric(float64(storedBytes(b, site, works("AppliedManifestWorkList")))/copies, "inventory-bytes/copy")
+	b.ReportMetric(0, "ns/op")
+	members.disconnect()
+}
+
+// BenchmarkEdit times an edit on a quiet hub until an edge has it, against the same edit applied to that edge.
+func BenchmarkEdit(b *testing.B) {
+	lab := Start(b, "--no-example", "--edges", "edge")
+	hub, edge := lab.Cluster(b, "hub"), lab.Cluster(b, "edge")
+	const onEdge = `{clusters: [{name: edge}]}`
+	putNamespace(hub, "edit", onEdge)
+	putSettings(hub, "edit", "federated", onEdge, "first")
+	awaitCopies(b, hub, "ConfigMap", "edit", 1, 1)
+	changes, err := kubernetes.NewForConfigOrDie(edge.Config).CoreV1().ConfigMaps("edit").Watch(b.Context(), metav1.ListOptions{})
+	Must(b, err)
+	timed := func(value string, edit func()) float64 {
+		time.Sleep(200 * time.Millisecond)
+		start, arrived := time.Now(), make(chan time.Time)
+		go func() {
+			for change := range changes.ResultChan() {
+				if settings, is := change.Object.(*corev1.ConfigMap); is && settings.Data["key"] == value {
+					break
+				}
+			}
+			arrived <- time.Now()
+		}()
+		edit()
+		return (<-arrived).Sub(start).Seconds() * 1000
+	}
+	var ours, direct []float64
+	for round := range 101 {
+		a, z := fmt.Sprint("a", round), fmt.Sprint("z", round)
+		ours = append(ours, timed(a, func() { putSettings(hub, "edit", "federated", onEdge, a) }))
+		direct = append(direct, timed(z, func() {
+			edge.ApplyYAML(`{apiVersion: v1, kind: ConfigMap, metadata: {name: direct, namespace: edit}, data: {key: %q, filler: %s}}`, z, strings.Repeat("x", 1000))
+		}))
+	}
+	b.ReportMetric(median(ours), "federated-ms")
+	b.ReportMetric(median(direct), "direct-ms")
+	b.ReportMetric(median(ours)/median(direct), "federated/direct")
+	b.ReportMetric(0, "ns/op")
+}

@@ -52,7 +52,7 @@ func (r *PhysicalInstanceReconciler) recordHostnames(ctx context.Context, instan
 	var all []fleetv1.PlacedHostname
 	for _, w := range works.Items {
 		var placed []fleetv1.PlacedHostname
-		if json.Unmarshal([]byte(w.Annotations[fleetv1.HostnamesAnnotation]), &placed) == nil {
+		if w.DeletionTimestamp == nil && json.Unmarshal([]byte(w.Annotations[fleetv1.HostnamesAnnotation]), &placed) == nil {
 			all = append(all, placed...)
 		}
 	}
@@ -73,20 +73,32 @@ func (r *PhysicalInstanceReconciler) exposeAPI(ctx context.Context, instance *fl
 	if !optedIn && meta.FindStatusCondition(instance.Status.Conditions, fleetv1.ConditionAPIExposed) == nil {
 		return false
 	}
-	verdict, err := status.False("NoTunnel", `the API is reached through the tunnel: run "skerry install --tunnel"`), error(nil)
+	verdict, err := apiVerdict(instance, lease), error(nil)
 	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: fleetv1.SystemNamespace, Name: names.Fit("skerry-api-"+instance.Name, validation.DNS1035LabelMaxLength)}}
-	if link := instance.Status.Tunnel; !optedIn || link == nil {
+	if optedIn && instance.Status.Tunnel != nil && !instance.Spec.DenyAPIRelay {
+		err = r.openPort(ctx, instance, service)
+	} else {
 		instance.Status.ConnectionURL = ""
 		_, err = deleteChild(ctx, cmp.Or(r.live, r.Client), instance, service)
-	} else if err = r.openPort(ctx, instance, service); link.Connected {
-		verdict = status.True("Exposed", `run "skerry kubeconfig %s"`, instance.Name)
-	} else {
-		verdict = status.False("NotConnected", "%s", link.Message)
 	}
 	if status.Set(instance, fleetv1.ConditionAPIExposed, verdict.Or(err)); !optedIn && err == nil {
 		meta.RemoveStatusCondition(&instance.Status.Conditions, fleetv1.ConditionAPIExposed)
 	}
 	return true
+}
+
+func apiVerdict(instance *fleetv1.PhysicalInstance, lease *coordinationv1.Lease) status.Verdict {
+	switch link := instance.Status.Tunnel; {
+	case instance.Spec.DenyAPIRelay:
+		return status.False("Denied", "the edge has opted in, but its PhysicalInstance has spec.denyAPIRelay")
+	case link == nil:
+		return status.False("NoTunnel", `the API is reached through the tunnel: run "skerry install --tunnel"`)
+	case !link.Connected:
+		return status.False("NotConnected", "%s", link.Message)
+	case len(offer.Believe(instance, lease).Routers) == 0:
+		return status.False("NoRouter", "the edge reports no ready router: check its pod skerry-router, and that the tunnel's engine is BuiltIn")
+	}
+	return status.True("Exposed", `run "skerry kubeconfig %s"`, instance.Name)
 }
 
 // openPort has the hub's routers listen on the Service's node port, which the API server keeps apart from every other edge's.

@@ -67,7 +67,7 @@ func (r *PhysicalInstanceReconciler) SetupWithManager(mgr ctrl.Manager) (err err
 		Owns(&corev1.ServiceAccount{}).Owns(&rbacv1.Role{}).Owns(&rbacv1.RoleBinding{}).
 		Watches(&coordinationv1.Lease{}, handler.EnqueueRequestsFromMapFunc(registration.ClusterOf),
 			builder.WithPredicates(predicate.Funcs{UpdateFunc: moreThanRenewed})).
-		Watches(&workv1.ManifestWork{}, handler.EnqueueRequestsFromMapFunc(edgeWithHostnames), builder.WithPredicates(predicate.AnnotationChangedPredicate{})).
+		Watches(&workv1.ManifestWork{}, handler.EnqueueRequestsFromMapFunc(edgeWithHostnames), builder.WithPredicates(predicate.Or(predicate.AnnotationChangedPredicate{}, predicate.GenerationChangedPredicate{}))).
 		Complete(r)
 }
 

@@ -87,6 +87,10 @@ spec:
                 maximum: 87600
                 minimum: 1
                 type: integer
+              denyAPIRelay:
+                description: DenyAPIRelay opens no port for the edge's API, even if
+                  the edge opts in.
+                type: boolean
               hostnames:
                 description: |-
                   Hostnames are further names for which the hub's router may send players to this edge, as in "*.shop.example.com".

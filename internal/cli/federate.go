@@ -150,6 +150,7 @@ func (g *globals) migrate() *cobra.Command {
 		Long:  "Show what taking over the KubeFed on this cluster would do, or with --apply, do it.\n-n gives KubeFed's namespace; unset, " + migrate.DefaultNamespace + ".",
 	}
 	act := cmd.Flags().Bool("apply", false, "import the members and the types, and take over the copies")
+	restarts := cmd.Flags().Bool("allow-restarts", false, "with --apply, go on although a copy differs from its template")
 	crds := cmd.Flags().Bool("hand-over-crds", false, "with --apply, also let Skerry update KubeFed's CRDs, so that a status can hold messages")
 	parent := &cobra.Command{Use: "migrate", Short: "Take over from another system"}
 	parent.AddCommand(g.operate(cmd, func(ctx context.Context, op operation, _ []string) error {
@@ -160,6 +161,9 @@ func (g *globals) migrate() *cobra.Command {
 		if err := g.print(cmd.OutOrStdout(), plan, plan.Print); err != nil || !*act {
 			op.progress.Step("Nothing was changed. --apply takes over")
 			return err
+		}
+		if len(plan.Restarts) > 0 && len(plan.Obstacles) == 0 && !*restarts {
+			return fmt.Errorf("nothing was changed, as the pods of %s would be replaced: undo the edit to its template, or give --allow-restarts", plan.Restarts[0])
 		}
 		if err := plan.TakeOver(ctx, op, install.DefaultFederatedTypes, op.progress); err != nil {
 			return err

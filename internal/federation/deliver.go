@@ -30,11 +30,10 @@ type order struct {
 
 // orders makes each chosen cluster's copy, and lets a staged rollout hold some back.
 func (s *pass) orders(ctx context.Context, chosen sets.Set[string]) (orders map[string]order, rollout *status.Verdict, err error) {
-	orders = map[string]order{}
-	current, parcels := &packer{obj: s.obj, target: *s.kind.Target}, map[string]*parcel{}
+	orders, parcels := map[string]order{}, map[string]*parcel{}
 	for name := range chosen {
 		var o order
-		if o.parcel, o.err = current.parcelFor(name); o.err == nil && s.members[name] != nil {
+		if o.parcel, o.err = s.packer.parcelFor(name); o.err == nil && s.members[name] != nil {
 			parcels[name] = o.parcel
 		}
 		orders[name] = o
@@ -125,7 +124,9 @@ func (s *pass) noteWrite(err error) error {
 }
 
 func sameSpec(a, b workv1.ManifestWorkSpec) bool {
-	same := slices.EqualFunc(a.Workload.Manifests, b.Workload.Manifests, func(x, y workv1.Manifest) bool { return bytes.Equal(x.Raw, y.Raw) || jsonpatch.Equal(x.Raw, y.Raw) })
+	same := slices.EqualFunc(a.Workload.Manifests, b.Workload.Manifests, func(x, y workv1.Manifest) bool { return sameJSON(x.Raw, y.Raw) })
 	a.Workload, b.Workload = workv1.ManifestsTemplate{}, workv1.ManifestsTemplate{}
 	return same && equality.Semantic.DeepEqual(a, b)
 }
+
+func sameJSON(a, b []byte) bool { return bytes.Equal(a, b) || jsonpatch.Equal(a, b) }

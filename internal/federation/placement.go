@@ -2,13 +2,16 @@ package federation
 
 import (
 	"fmt"
+	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	"skerry.dev/skerry/internal/kubefed"
+	"skerry.dev/skerry/internal/status"
 )
 
 // members holds the federation's members by name.
@@ -52,4 +55,15 @@ func choose(placement kubefed.Placement, all members, skipHost bool) (sets.Set[s
 		}
 	}
 	return chosen, nil
+}
+
+// awaySince is zero for a member that can be reached.
+func awaySince(member *fleetv1.FederationMember) time.Time {
+	switch ready := meta.FindStatusCondition(member.Status.Conditions, status.Ready); {
+	case ready == nil:
+		return member.CreationTimestamp.Time
+	case ready.Status != metav1.ConditionTrue:
+		return ready.LastTransitionTime.Time
+	}
+	return time.Time{}
 }

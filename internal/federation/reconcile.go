@@ -39,6 +39,7 @@ type pass struct {
 	// are not included: deleting them could reach an agent that is meant to keep its workloads.
 	works map[string]*workv1.ManifestWork
 
+	packer     *packer
 	allotments map[string]allotment
 	// held are the clusters that a staged rollout has not reached.
 	held  sets.Set[string]
@@ -90,7 +91,10 @@ func (s *pass) converge(ctx context.Context) (o outcome, err error) {
 	if chosen, o.fault = s.place(); chosen == nil {
 		return o, nil
 	}
-	if s.isScheduled() && o.fault == nil {
+	if o.fault == nil && s.lostPreference() {
+		return outcome{fault: ptr.To(status.False("PreferenceGone", "the copies stay as they were split: to use this object's own placement and replicas, take off its annotation %s", kubefed.OrphanAnnotation))}, nil
+	}
+	if s.packer = (&packer{obj: s.obj, target: *s.kind.Target}); s.isScheduled() && o.fault == nil {
 		if err := s.schedule(chosen); err != nil {
 			return outcome{fault: ptr.To(status.False("InvalidPreference", "on the ReplicaSchedulingPreference, %v", err))}, nil
 		}

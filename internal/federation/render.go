@@ -31,14 +31,16 @@ const (
 	sourceLabel      = fleetv1.SourceLabel
 	// revisionAnnotation is a hash of the copy, apart from replicas that were scheduled.
 	revisionAnnotation = "fleet.skerry.dev/revision"
-	// stagedAnnotation is when a staged rollout sent that revision.
-	stagedAnnotation = "fleet.skerry.dev/staged"
+	// stagedAnnotation is when a staged rollout sent that revision, and stagedOverAnnotation the work's generation before.
+	stagedAnnotation     = "fleet.skerry.dev/staged"
+	stagedOverAnnotation = "fleet.skerry.dev/staged-over"
 	// limitAnnotation holds the limit that a cluster's lack of room has set.
 	limitAnnotation = "fleet.skerry.dev/limit"
 )
 
 var ownAnnotations = []string{
-	sourceAnnotation, revisionAnnotation, stagedAnnotation, limitAnnotation, fleetv1.HostnamesAnnotation, work.SkipAdoptionAnnotation, work.CountRoomAnnotation,
+	sourceAnnotation, revisionAnnotation, stagedAnnotation, stagedOverAnnotation, limitAnnotation,
+	fleetv1.HostnamesAnnotation, work.ExactAnnotation, work.SkipAdoptionAnnotation, work.CountRoomAnnotation,
 }
 
 // counts are the fields of a copy's status that always come back to the hub, by API group.
@@ -146,7 +148,7 @@ func (p *parcel) scaled(target fleetv1.TargetType, replicas int64) (_ *parcel, e
 
 func hostnamesOf(obj *kubefed.Object, manifest *unstructured.Unstructured) string {
 	wanted, _, _ := unstructured.NestedStringSlice(manifest.Object, "spec", "hostnames")
-	if len(wanted) == 0 || manifest.GroupVersionKind().Group != minecraftv1.GroupVersion.Group {
+	if len(wanted) == 0 || manifest.GroupVersionKind().Group != minecraftv1.GroupVersion.Group || manifest.GetAnnotations()[minecraftv1.LocalOnlyAnnotation] == "true" {
 		return ""
 	}
 	// The member refuses more, and longer ones.
@@ -184,10 +186,15 @@ func (s *pass) render(p *parcel, member *fleetv1.FederationMember) (_ *workv1.Ma
 	} else if s.kind.skipAdoption {
 		notes[work.SkipAdoptionAnnotation] = "true"
 	}
-	if old := s.works[member.Name]; old != nil && old.Annotations[revisionAnnotation] == p.revision {
-		notes[stagedAnnotation] = old.Annotations[stagedAnnotation]
+	old := cmp.Or(s.works[member.Name], &workv1.ManifestWork{})
+	if old.Annotations[revisionAnnotation] == p.revision {
+		notes[stagedAnnotation], notes[stagedOverAnnotation] = old.Annotations[stagedAnnotation], old.Annotations[stagedOverAnnotation]
 	} else if isStaged(s.obj) {
-		notes[stagedAnnotation] = s.now.UTC().Format(time.RFC3339)
+		notes[stagedAnnotation], notes[stagedOverAnnotation] = s.now.UTC().Format(time.RFC3339), strconv.FormatInt(old.Generation, 10)
+	}
+	// A copy from before additions were removed keeps its own until it next changes, so that an update of Skerry restarts nothing.
+	if old.Name == "" || old.Annotations[work.ExactAnnotation] != "" || !sameJSON(parcelIn(old).raw, p.raw) {
+		notes[work.ExactAnnotation] = "true"
 	}
 	maps.DeleteFunc(notes, func(_, value string) bool { return value == "" })
 	return w, nil

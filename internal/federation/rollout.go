@@ -15,7 +15,11 @@ import (
 	"skerry.dev/skerry/internal/status"
 )
 
-const defaultRolloutTimeout = 10 * time.Minute
+const (
+	defaultRolloutTimeout = 10 * time.Minute
+	// noticeTime is about how long the hub takes to miss a member.
+	noticeTime = 90 * time.Second
+)
 
 func isStaged(obj metav1.Object) bool {
 	_, staged := obj.GetAnnotations()[fleetv1.RolloutBatchAnnotation]
@@ -42,11 +46,12 @@ func paceOf(obj metav1.Object, clusters int) (p pace, err error) {
 
 // stop is a cluster that a change has to reach.
 type stop struct {
-	name   string
-	online bool
+	name string
+	// awaySince is set while it is unreachable.
+	awaySince time.Time
 	// sent is when its work got the change, or zero.
 	sent time.Time
-	// reported is true if it has answered its work as that is now. health is that answer, and failed says that waiting will not help.
+	// reported is true if it has seen what its work has. health is its answer, and failed says that waiting will not help.
 	reported, failed bool
 	health           status.Verdict
 	// urgent marks one that an earlier change, which was never approved, has reached.
@@ -69,22 +74,22 @@ func advance(stops []stop, p pace, now time.Time) step {
 	var behind []stop
 	var failures, waits []string
 	for _, s := range stops {
-		if s.sent.IsZero() || !s.online && !s.reported {
-			if s.online {
+		online := s.awaySince.IsZero()
+		if s.sent.IsZero() || !online && !s.reported {
+			if online {
 				behind = append(behind, s)
 			}
 			continue
 		}
 		plan.cleared.Insert(s.name)
 		switch {
+		case !online && (!s.health.OK || s.awaySince.Before(s.sent.Add(p.pause+noticeTime))):
+			failures = append(failures, s.name+" became unreachable after it had applied the change")
 		case s.health.OK && plan.next.passed(now, s.sent.Add(p.pause)):
 		case s.health.OK:
 			waits = append(waits, s.name+" is healthy, and in its pause")
 		case s.failed:
 			failures = append(failures, s.name+": "+s.health.Message)
-		case !s.online:
-			// The change may be what has cut it off.
-			failures = append(failures, s.name+" became unreachable before it was healthy")
 		case plan.next.passed(now, s.sent.Add(p.timeout)):
 			failures = append(failures, fmt.Sprintf("%s is not healthy after %s: %s", s.name, p.timeout, s.health.Message))
 		default:

@@ -17,7 +17,7 @@ import (
 var healthy = status.True("Healthy", "")
 
 func TestARolloutWaitsAndHalts(t *testing.T) {
-	p, behind := pace{batch: 2, timeout: 10 * time.Minute, pause: time.Minute}, stop{name: "next", online: true}
+	p, behind := pace{batch: 2, timeout: 10 * time.Minute, pause: time.Minute}, stop{name: "next"}
 	for name, c := range map[string]struct {
 		first   stop
 		after   time.Duration
@@ -25,14 +25,16 @@ func TestARolloutWaitsAndHalts(t *testing.T) {
 		started int
 		recheck time.Duration
 	}{
-		"not yet healthy":       {stop{online: true, reported: true}, time.Minute, "RollingOut", 0, 9 * time.Minute},
-		"never healthy":         {stop{online: true, reported: true}, 10 * time.Minute, reasonHalted, 0, 0},
-		"silent":                {stop{online: true}, 10 * time.Minute, reasonHalted, 0, 0},
-		"failed":                {stop{online: true, reported: true, failed: true}, 0, reasonHalted, 0, 0},
-		"cut off by the change": {stop{reported: true}, 0, reasonHalted, 0, 0},
-		"away all along":        {stop{}, 0, "RollingOut", 1, 0},
-		"in its pause":          {stop{online: true, reported: true, health: healthy}, time.Second, "RollingOut", 0, 59 * time.Second},
-		"healthy":               {stop{online: true, reported: true, health: healthy}, time.Minute, "RollingOut", 1, 0},
+		"not yet healthy":       {stop{reported: true}, time.Minute, "RollingOut", 0, 9 * time.Minute},
+		"never healthy":         {stop{reported: true}, 10 * time.Minute, reasonHalted, 0, 0},
+		"silent":                {stop{}, 10 * time.Minute, reasonHalted, 0, 0},
+		"failed":                {stop{reported: true, failed: true}, 0, reasonHalted, 0, 0},
+		"cut off in its pause":  {stop{awaySince: noon.Add(time.Minute), reported: true, health: healthy}, time.Hour, reasonHalted, 0, 0},
+		"away long after":       {stop{awaySince: noon.Add(time.Hour), reported: true, health: healthy}, time.Hour, "RollingOut", 1, 0},
+		"cut off by the change": {stop{awaySince: noon, reported: true}, 0, reasonHalted, 0, 0},
+		"away all along":        {stop{awaySince: noon}, 0, "RollingOut", 1, 0},
+		"in its pause":          {stop{reported: true, health: healthy}, time.Second, "RollingOut", 0, 59 * time.Second},
+		"healthy":               {stop{reported: true, health: healthy}, time.Minute, "RollingOut", 1, 0},
 	} {
 		c.first.name, c.first.sent = "first", noon
 		got := advance([]stop{c.first, behind}, p, noon.Add(c.after))
@@ -47,7 +49,7 @@ func TestAChangeGoesNoFurtherThanTheBatchOfItsFirstFailure(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		p, stops, breaks := pace{batch: rapid.IntRange(1, 4).Draw(t, "batch"), timeout: time.Minute}, make([]stop, rapid.IntRange(1, 12).Draw(t, "clusters")), map[string]bool{}
 		for i := range stops {
-			stops[i] = stop{name: strconv.Itoa(i), online: rapid.IntRange(0, 3).Draw(t, "reachable") > 0, urgent: rapid.Bool().Draw(t, "urgent")}
+			stops[i] = stop{name: strconv.Itoa(i), awaySince: rapid.SampledFrom([]time.Time{{}, {}, noon}).Draw(t, "away"), urgent: rapid.Bool().Draw(t, "urgent")}
 			breaks[stops[i].name] = rapid.IntRange(0, 5).Draw(t, "breaks") == 5
 		}
 		var plan step
@@ -65,7 +67,7 @@ func TestAChangeGoesNoFurtherThanTheBatchOfItsFirstFailure(t *testing.T) {
 			}
 		}
 		for _, s := range stops {
-			if has := !s.sent.IsZero(); has && !s.online || plan.approved && s.online && !has {
+			if has := !s.sent.IsZero(); has && !s.awaySince.IsZero() || plan.approved && s.awaySince.IsZero() && !has {
 				t.Fatalf("%+v ends as %+v", s, plan)
 			}
 		}
@@ -73,6 +75,12 @@ func TestAChangeGoesNoFurtherThanTheBatchOfItsFirstFailure(t *testing.T) {
 			t.Fatalf("ended as %+v", plan)
 		}
 	})
+}
+
+func TestACorrectionGoesToTheBrokenClustersFirst(t *testing.T) {
+	if got := advance([]stop{{name: "a"}, {name: "b"}, {name: "c", urgent: true}}, pace{batch: 2}, noon).started; !slices.Equal(got, []string{"c", "a"}) {
+		t.Fatalf("got %v", got)
+	}
 }
 
 func TestBadPaces(t *testing.T) {

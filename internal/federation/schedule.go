@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
+	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
@@ -39,6 +40,12 @@ func (s *pass) readPreference(ctx context.Context) error {
 }
 
 func (s *pass) isScheduled() bool { return s.preference != nil && s.kind.Target.ReplicasPath != "" }
+
+// lostPreference is true for an object that is marked to leave its copies, and whose preference has gone, as when one file with both is deleted.
+func (s *pass) lostPreference() bool {
+	scheduled := func(w *workv1.ManifestWork) bool { return w.Annotations[work.CountRoomAnnotation] != "" }
+	return s.preference == nil && s.obj.Annotations[kubefed.OrphanAnnotation] == "true" && slices.ContainsFunc(slices.Collect(maps.Values(s.works)), scheduled)
+}
 
 // preferenceFor returns false for a cluster that is to get nothing.
 func (s *pass) preferenceFor(member *fleetv1.FederationMember) (schedulingv1.ClusterPreferences, bool) {
@@ -80,7 +87,7 @@ func (s *pass) schedule(chosen sets.Set[string]) error {
 	}
 	var candidates []candidate
 	var shares []share
-	asKubeFedLeftIt := true
+	untouched, anyInherits := true, false
 	// Each object has an order of its own, so that the odd replicas of many do not all go to one cluster.
 	rank := map[string]string{}
 	for name := range chosen {
@@ -102,9 +109,10 @@ func (s *pass) schedule(chosen sets.Set[string]) error {
 			c.weight, c.min, c.max = max(wish.Weight, 0), max(wish.MinReplicas, 0), min(max(ptr.Deref(wish.MaxReplicas, unbounded), 0), unbounded)
 		}
 		candidates, shares = append(candidates, c), append(shares, c.share)
-		asKubeFedLeftIt = asKubeFedLeftIt && inherits && inherited == c.current
+		untouched, anyInherits = untouched && inherited == c.current, anyInherits || inherits
 	}
-	if asKubeFedLeftIt && roundedUp(t.total, shares) {
+	// A takeover moves nothing, although KubeFed rounds in another way.
+	if untouched && anyInherits && roundedUp(t.total, shares) {
 		for i := range candidates {
 			candidates[i].min = candidates[i].current
 		}
@@ -126,13 +134,14 @@ func (s *pass) inheritedReplicas(cluster string) (replicas int64, found bool) {
 }
 
 func (s *pass) observe(name string, inherited int64) candidate {
-	c, w := candidate{name: name, share: share{current: inherited}}, s.works[name]
-	if ready := meta.FindStatusCondition(s.members[name].Status.Conditions, status.Ready); ready == nil {
-		c.awaySince = s.members[name].CreationTimestamp.Time
-	} else if ready.Status != metav1.ConditionTrue {
-		c.awaySince = ready.LastTransitionTime.Time
+	c, w := candidate{name: name, share: share{current: inherited}, awaySince: awaySince(s.members[name])}, s.works[name]
+	_, err := s.packer.parcelFor(name)
+	if c.barred = err != nil; w == nil {
+		return c
 	}
-	if w == nil {
+	// This may be of an earlier generation, as taking the replicas away starts a new one.
+	if applied := meta.FindStatusCondition(w.Status.Conditions, workv1.WorkApplied); applied != nil && isDeclined(status.Of(applied)) {
+		c.barred, c.current = true, 0
 		return c
 	}
 	sent, found := parcelIn(w).replicas(*s.kind.Target)

@@ -3,10 +3,11 @@ package federation
 import (
 	"cmp"
 	"math"
+	"math/bits"
 	"slices"
 )
 
-// unbounded is above any total. Weights are cut to it too, so that no product overflows.
+// unbounded is above any total. Weights are cut to it too.
 const unbounded = math.MaxInt32
 
 // share is one cluster's part in a split.
@@ -72,7 +73,7 @@ func apportion(amount int64, claims []claim) []int64 {
 	for _, i := range ranking(len(claims), func(a, b int) int {
 		return cmp.Or(trueFirst(claims[a].weight == 0, claims[b].weight == 0), cmp.Compare(claims[a].room*claims[b].weight, claims[b].room*claims[a].weight))
 	}) {
-		if c := claims[i]; c.weight > 0 && amount*c.weight/weights >= c.room {
+		if c := claims[i]; c.weight > 0 && portion(amount, c.weight, weights).whole >= c.room {
 			given[i], amount, weights, open[i].weight = c.room, amount-c.room, weights-c.weight, 0
 		}
 	}
@@ -81,8 +82,8 @@ func apportion(amount int64, claims []claim) []int64 {
 	}
 	left, fractions := amount, make([]int64, len(claims))
 	for i, c := range open {
-		given[i] += amount * c.weight / weights
-		left, fractions[i] = left-amount*c.weight/weights, amount*c.weight%weights
+		exact := portion(amount, c.weight, weights)
+		given[i], left, fractions[i] = given[i]+exact.whole, left-exact.whole, exact.remainder
 	}
 	holds := func(i int) bool { return fractions[i] > 0 && claims[i].held > given[i] }
 	for _, i := range ranking(len(claims), func(a, b int) int {
@@ -91,6 +92,15 @@ func apportion(amount int64, claims []claim) []int64 {
 		given[i]++
 	}
 	return given
+}
+
+type quotient struct{ whole, remainder int64 }
+
+// portion is amount * weight / weights. The product can pass 64 bits.
+func portion(amount, weight, weights int64) quotient {
+	high, low := bits.Mul64(uint64(amount), uint64(weight))
+	whole, remainder := bits.Div64(high, low, uint64(weights))
+	return quotient{int64(whole), int64(remainder)}
 }
 
 // roundedUp says whether the current replicas are a split by KubeFed's rule, which rounds every fraction up until none are left.

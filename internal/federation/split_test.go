@@ -41,7 +41,7 @@ func TestKubeFedsWorkedFigures(t *testing.T) {
 }
 
 var anyShare = rapid.Custom(func(t *rapid.T) share {
-	s := share{weight: rapid.Int64Range(0, 9).Draw(t, "weight"), min: rapid.Int64Range(0, 6).Draw(t, "min"), max: unbounded, current: rapid.Int64Range(0, 30).Draw(t, "current")}
+	s := share{weight: rapid.Int64Range(0, 9).Draw(t, "weight"), min: rapid.Int64Range(0, 6).Draw(t, "min"), max: unbounded, current: rapid.OneOf(rapid.Int64Range(0, 30), rapid.Int64Range(0, 30), rapid.Just[int64](unbounded)).Draw(t, "current")}
 	if rapid.Bool().Draw(t, "capped") {
 		s.max = s.min + rapid.Int64Range(0, 20).Draw(t, "room")
 	}
@@ -144,4 +144,18 @@ func TestAFullClusterIsRelievedAndTriedAgainAtNoCostToTheOthers(t *testing.T) {
 	p.expect(3*retryRoom, 7, 5, 0)
 	p.b.healthy = true
 	p.expect(3*retryRoom, 5, 5, 0)
+}
+
+func TestReplicasThatNoClusterHasRoomForWaitWhereTheyAre(t *testing.T) {
+	p := newPair(t, terms{total: 10, rebalance: true})
+	p.a.max, p.b.capacity = 6, ptr.To[int64](0)
+	p.expect(0, 6, 4, retryRoom)
+	p.b.capacity = ptr.To[int64](0)
+	p.expect(time.Minute, 6, 4, retryRoom-time.Minute)
+}
+
+func TestAClusterThatCannotTakeTheCopyGetsNoMore(t *testing.T) {
+	p := newPair(t, terms{total: 10})
+	p.b.barred, p.b.current = true, 0
+	p.expect(0, 10, 0, 0)
 }

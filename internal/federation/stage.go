@@ -8,6 +8,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -87,9 +88,14 @@ func concerns(current, approved *parcel) bool {
 	return approved == nil || approved.revision != current.revision
 }
 
+// hasAnswered says whether a cluster has seen its work's revision. Its replicas may have changed since.
 func hasAnswered(w *workv1.ManifestWork) bool {
-	_, answered := status.Find(w.Status.Conditions, workv1.WorkApplied, w.Generation)
-	return answered
+	before, err := strconv.ParseInt(w.Annotations[stagedOverAnnotation], 10, 64)
+	if err != nil {
+		before = w.Generation - 1
+	}
+	applied := meta.FindStatusCondition(w.Status.Conditions, workv1.WorkApplied)
+	return applied != nil && applied.ObservedGeneration > before
 }
 
 func (s *pass) approvedParcels(record *corev1.Secret, clusters map[string]*parcel) map[string]*parcel {
@@ -108,27 +114,34 @@ func (s *pass) stops(parcels, approved map[string]*parcel) (stops []stop) {
 		return slices.Index(s.obj.Spec.Placement.Clusters, kubefed.ClusterReference{Name: name})
 	}
 	for _, name := range slices.SortedFunc(maps.Keys(parcels), func(a, b string) int { return cmp.Or(position(a)-position(b), cmp.Compare(a, b)) }) {
-		next, w := stop{name: name, online: status.ReadyOf(s.members[name]).OK}, s.works[name]
-		if !concerns(parcels[name], approved[name]) {
-			continue
+		if next, needed := s.stopAt(name, parcels[name], approved[name]); needed {
+			stops = append(stops, next)
 		}
-		if w != nil {
-			applied, _ := status.Find(w.Status.Conditions, workv1.WorkApplied, w.Generation)
-			if isDeclined(applied) {
-				continue
-			}
-			next.health, next.reported = status.Find(w.Status.Conditions, status.Ready, w.Generation)
-			next.health.Message = status.Clip(cmp.Or(next.health.Message, pendingMessage), maxClusterMessage)
-			next.failed = next.reported && (!applied.OK || next.health.Reason == apply.ReasonFailed)
-			next.urgent = approved[name] == nil && !next.health.OK || approved[name] != nil && concerns(parcelIn(w), approved[name])
-			if w.Annotations[revisionAnnotation] == parcels[name].revision {
-				next.sent, _ = time.Parse(time.RFC3339, w.Annotations[stagedAnnotation]) // One that was not staged has none.
-				next.sent = cmp.Or(next.sent, w.CreationTimestamp.Time)
-			}
-		}
-		stops = append(stops, next)
 	}
 	return stops
+}
+
+// stopAt returns false for a cluster that has no part in the rollout. approved may be nil.
+func (s *pass) stopAt(name string, current, approved *parcel) (_ stop, needed bool) {
+	next, w := stop{name: name, awaySince: awaySince(s.members[name])}, s.works[name]
+	if w == nil || !concerns(current, approved) {
+		return next, concerns(current, approved)
+	}
+	applied, _ := status.Find(w.Status.Conditions, workv1.WorkApplied, w.Generation)
+	ready, upToDate := status.Find(w.Status.Conditions, status.Ready, w.Generation)
+	next.reported, next.health, next.failed = hasAnswered(w), ready, upToDate && (!applied.OK || ready.Reason == apply.ReasonFailed)
+	next.health.Message = status.Clip(cmp.Or(ready.Message, pendingMessage), maxClusterMessage)
+	next.urgent = approved == nil && w.Annotations[stagedAnnotation] != "" && !ready.OK || approved != nil && concerns(parcelIn(w), approved)
+	if w.Annotations[revisionAnnotation] != current.revision {
+		return next, !isDeclined(applied)
+	}
+	// One that had this revision before the object was staged has no time.
+	next.sent, _ = time.Parse(time.RFC3339, w.Annotations[stagedAnnotation])
+	// With its replicas moved away, it would look healthy.
+	if parseLimit(w.Annotations[limitAnnotation]).lowered.After(next.sent) {
+		next.failed, next.health = true, status.False("Unschedulable", "its pods have found no node since the change")
+	}
+	return next, !isDeclined(applied) && !next.sent.IsZero()
 }
 
 func (s *pass) approve(ctx context.Context, record *corev1.Secret, revision []byte) error {

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
-	"net/url"
 	"path"
 	"slices"
 	"strconv"
@@ -42,8 +42,12 @@ type Plan struct {
 	// Obstacles have to be removed first. Notes are only to be known.
 	Obstacles []string `json:"obstacles,omitempty"`
 	Notes     []string `json:"notes,omitempty"`
+	// Restarts are the copies that differ from their templates, so that their pods would be replaced.
+	Restarts []string `json:"restarts,omitempty"`
 
-	root *fleetv1.ConnectionHub
+	// holders are the members that have a copy, by the UID of its federated object.
+	holders map[types.UID][]string
+	root    *fleetv1.ConnectionHub
 }
 
 // Member is a KubeFedCluster.
@@ -84,14 +88,14 @@ func Survey(ctx context.Context, c client.Client, namespace string) (*Plan, erro
 	if overview.IgnoreAbsent(err) == nil && len(clusters) == 0 {
 		return nil, fmt.Errorf("the namespace %s has no KubeFedCluster: give KubeFed's namespace with -n, and check --kubeconfig and --context", namespace)
 	}
-	types, typesErr := listAs[federatedTypeConfig](ctx, c, core.WithKind("FederatedTypeConfig"), in)
+	typeConfigs, typesErr := listAs[federatedTypeConfig](ctx, c, core.WithKind("FederatedTypeConfig"), in)
 	configs, configsErr := listAs[kubeFedConfig](ctx, c, core.WithKind("KubeFedConfig"), in)
 	running, runningErr := controllerRuns(ctx, c, namespace)
 	root, rootErr := overview.ConnectionHub(ctx, c)
 	if err := cmp.Or(err, typesErr, overview.IgnoreAbsent(configsErr), runningErr, rootErr); err != nil {
 		return nil, err
 	}
-	p := &Plan{root: root}
+	p := &Plan{root: root, holders: map[types.UID][]string{}}
 	if running {
 		p.obstacle(`KubeFed's controller is running: stop it with "kubectl -n %s scale deployment %s --replicas 0", and wait for its pods to go and its lease to end`, namespace, controllerName)
 	}
@@ -103,7 +107,7 @@ func Survey(ctx context.Context, c client.Client, namespace string) (*Plan, erro
 	if err := p.addMembers(ctx, c, clusters); err != nil {
 		return nil, err
 	}
-	for _, config := range types {
+	for _, config := range typeConfigs {
 		if err := p.addType(ctx, c, config); err != nil {
 			return nil, err
 		}
@@ -112,8 +116,8 @@ func Survey(ctx context.Context, c client.Client, namespace string) (*Plan, erro
 }
 
 func (p *Plan) addMembers(ctx context.Context, c client.Client, clusters []kubeFedCluster) error {
-	own := &corev1.Namespace{}
-	if err := c.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, own); err != nil {
+	own, ca := &corev1.Namespace{}, &corev1.ConfigMap{}
+	if err := errors.Join(c.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, own), c.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: "kube-root-ca.crt"}, ca)); err != nil {
 		return err
 	}
 	p.Members = make([]*Member, len(clusters))
@@ -128,8 +132,9 @@ func (p *Plan) addMembers(ctx context.Context, c client.Client, clusters []kubeF
 		if faults[i] != nil {
 			p.note("%s cannot be reached from here (%v): it is imported unchecked, and a copy there stays if its object is deleted before the hub has reached it", m.Name, faults[i])
 		}
-		// KubeFed often reaches its own host by a name that only pods can resolve.
-		if server, err := url.Parse(m.Server); identities[i] == own.UID || err == nil && strings.HasPrefix(server.Hostname(), "kubernetes.default") {
+		// KubeFed often reaches its own host at an address that only pods can.
+		sameCA := len(clusters[i].Spec.CABundle) > 0 && strings.Contains(ca.Data[corev1.ServiceAccountRootCAKey], strings.TrimSpace(string(clusters[i].Spec.CABundle)))
+		if identities[i] == own.UID || !m.Reachable && sameCA && host == "" {
 			m.Role, host = fleetv1.RoleHub, m.Name
 		} else if err := p.checkName(ctx, c, m); err != nil {
 			return err
@@ -250,7 +255,7 @@ func (p *Plan) inspect(ctx context.Context, m *Member, resource apiResource, obj
 			p.note("%s on %s has no federated object, and stays as it is", name, m.Name)
 			continue
 		}
-		m.Copies++
+		m.Copies, p.holders[obj.UID] = m.Copies+1, append(p.holders[obj.UID], m.Name)
 		pods, hasPods, _ := unstructured.NestedFieldNoCopy(live.Object, "spec", "template")
 		wanted, err := federation.CopyFor(obj, resource.target(), m.Name)
 		if !hasPods || err != nil {
@@ -260,7 +265,7 @@ func (p *Plan) inspect(ctx context.Context, m *Member, resource apiResource, obj
 		wanted.SetResourceVersion(live.GetResourceVersion())
 		if m.client.Update(ctx, wanted, client.DryRunAll) == nil {
 			if next, _, _ := unstructured.NestedFieldNoCopy(wanted.Object, "spec", "template"); !equality.Semantic.DeepEqual(pods, next) {
-				p.note("%s on %s differs from its template, so its pods will be replaced", name, m.Name)
+				p.Restarts = append(p.Restarts, name+" on "+m.Name)
 			}
 		}
 	}
@@ -281,11 +286,14 @@ func (p *Plan) Print(w io.Writer) error {
 	for _, t := range p.Types {
 		fmt.Fprintf(table, "%s\t%t\t%d\n", progress.OneLine(t.Name), t.Enabled, t.Objects)
 	}
-	if len(p.Notes)+len(p.Obstacles) > 0 {
+	if len(p.Notes)+len(p.Restarts)+len(p.Obstacles) > 0 {
 		fmt.Fprintln(table)
 	}
 	for _, note := range p.Notes {
 		fmt.Fprintln(table, "Note:", progress.OneLine(note))
+	}
+	for _, restart := range p.Restarts {
+		fmt.Fprintln(table, "Would restart, as it differs from its template:", restart)
 	}
 	for _, obstacle := range p.Obstacles {
 		fmt.Fprintln(table, "In the way:", progress.OneLine(obstacle))

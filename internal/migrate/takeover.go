@@ -117,6 +117,11 @@ func (p *Plan) copiesTaken(ctx context.Context, c client.Reader, report *progres
 			if meta.FindStatusCondition(obj.Status.Conditions, status.Ready) == nil || slices.ContainsFunc(obj.Status.Clusters, federation.IsPending) {
 				return status.False("Pending", "waiting for %s", name), nil
 			}
+			for _, holder := range p.holders[obj.UID] {
+				if !slices.ContainsFunc(obj.Status.Clusters, func(c kubefed.ClusterStatus) bool { return c.Name == holder }) {
+					faults = append(faults, fmt.Sprintf("%s is not placed on %s, so its copy there is left for you to delete", name, holder))
+				}
+			}
 			for _, cluster := range obj.Status.Clusters {
 				if cluster.Status != "" {
 					faults = append(faults, fmt.Sprintf("%s on %s: %s", name, cluster.Name, cluster.Status))

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"hash/crc32"
+	"maps"
 	"net/netip"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
@@ -57,7 +59,7 @@ func (t Table) addEdges(edges []offer.Edge, port uint16) {
 		for _, w := range edge.Workloads {
 			for _, name := range w.Hostnames {
 				owner, owned := owners[name]
-				permit := allowed.permit(name, w.Namespace)
+				permit := allowed.permit(name, w.Namespace, owned)
 				if permit == "" || owned && owner.namespace != w.Namespace {
 					continue
 				}
@@ -80,6 +82,9 @@ func (t Table) owners(edges []offer.Edge) map[string]claim {
 		owners[name] = route.claim
 	}
 	for _, edge := range edges {
+		if edge.Status.Tunnel == nil {
+			continue
+		}
 		for _, placed := range edge.Status.Hostnames {
 			if owner, owned := owners[placed.Name]; !owned || placed.Since.Time.Before(owner.since) {
 				owners[placed.Name] = claim{placed.Namespace, placed.Since.Time}
@@ -109,12 +114,12 @@ func allowedFor(edge offer.Edge) permits {
 	return p
 }
 
-// permit returns the entry that allows a name, or nothing.
-func (p permits) permit(name, namespace string) string {
+// permit returns the entry that allows a name, or nothing. A pattern never gives one that has an owner, as the namespace is only the edge's word.
+func (p permits) permit(name, namespace string, owned bool) string {
 	if slices.ContainsFunc(p.placed, func(h fleetv1.PlacedHostname) bool { return h.Name == name && h.Namespace == namespace }) {
 		return name
 	}
-	if pattern := p.patterns.lookup(name); pattern != nil {
+	if pattern := p.patterns.lookup(name); pattern != nil && !owned {
 		return pattern.Name
 	}
 	return ""
@@ -164,9 +169,7 @@ func (j *jointRoute) add(edge offer.Edge, w offer.Workload, name string, port ui
 
 // finish has one cluster woken at a time, as each is needed.
 func (j *jointRoute) finish() *Route {
-	if j.Starting {
-		j.Wake = nil
-	} else if j.Wake == nil && len(j.sleepers) > 0 {
+	if j.Wake == nil && len(j.sleepers) > 0 {
 		j.Wake = func(context.Context) (err error) {
 			for _, edge := range j.sleepers[:min(len(j.sleepers), maxDials)] {
 				var conn relay.Conn
@@ -177,5 +180,31 @@ func (j *jointRoute) finish() *Route {
 			return err
 		}
 	}
+	if j.Starting {
+		j.Wake, j.wakeAnother = nil, j.Wake
+	}
 	return &j.Route
+}
+
+// patience is how long one cluster that is starting keeps the others asleep.
+const patience = 2 * time.Minute
+
+// starts has since when each name has been waiting for a cluster to start.
+type starts map[string]time.Time
+
+// outwait lets another cluster be woken where one seems stuck, and returns the time until that may be so, or zero.
+func (s starts) outwait(t Table, now time.Time) (recheck time.Duration) {
+	maps.DeleteFunc(s, func(name string, _ time.Time) bool { return t[name] == nil || t[name].wakeAnother == nil })
+	for name, route := range t {
+		if route.wakeAnother == nil {
+			continue
+		}
+		s[name] = cmp.Or(s[name], now)
+		if left := patience - now.Sub(s[name]); left > 0 {
+			recheck = min(cmp.Or(recheck, left), left)
+		} else {
+			route.Wake = route.wakeAnother
+		}
+	}
+	return recheck
 }

@@ -102,6 +102,7 @@ func TestAnEdgeGetsOnlyTheNamesThatTheHubGaveIt(t *testing.T) {
 	table := Table{"play": {Backends: []Backend{{Address: "own"}}, Players: &mcproto.Players{}, claim: claim{"latecomer", placed("", 2025).Since.Time}}}
 	table.addEdges([]offer.Edge{
 		reporting("placed", "127.0.0.1", ours, placed("games", 2020)), listed,
+		reporting("also", "127.0.0.6", ours, placed("games", 2020)),
 		reporting("unasked", "127.0.0.3", ours),
 		reporting("younger", "127.0.0.4", theirs, placed("rival", 2021)),
 		reporting("squatted", "127.0.0.5", theirs, placed("games", 2020)),
@@ -111,8 +112,26 @@ func TestAnEdgeGetsOnlyTheNamesThatTheHubGaveIt(t *testing.T) {
 	for _, b := range table["play"].Backends {
 		got = append(got, b.Address)
 	}
-	if !slices.Equal(got, []string{"127.0.0.1:1", "127.0.0.2:1"}) || table["play"].Players.Online != 2 || table["play"].Players.Max != 10 {
+	if !slices.Equal(got, []string{"127.0.0.1:1", "127.0.0.6:1"}) || table["play"].Players.Online != 2 || table["play"].Players.Max != 10 {
 		t.Fatalf("got %v, with %+v", got, table["play"].Players)
+	}
+	unowned := Table{}
+	if unowned.addEdges([]offer.Edge{listed, reporting("unasked", "127.0.0.3", ours)}, 1); len(unowned["play"].Backends) != 1 {
+		t.Fatalf("got %+v", unowned["play"])
+	}
+}
+
+func TestAnEdgeThatNeverStartsDoesNotKeepTheOthersAsleep(t *testing.T) {
+	sleep, waits, now := &minecraftv1.Sleep{}, starts{}, time.Now()
+	for _, c := range []struct{ after, recheck time.Duration }{{0, patience}, {time.Second, patience - time.Second}, {patience, 0}} {
+		table := Table{}
+		table.addEdges([]offer.Edge{
+			reporting("stuck", "127.0.0.1", offer.Workload{Namespace: "games", Sleep: sleep, Starting: true}, placed("games", 2020)),
+			reporting("asleep", "127.0.0.2", offer.Workload{Namespace: "games", Sleep: sleep, Wakeable: true}, placed("games", 2020)),
+		}, 1)
+		if recheck := waits.outwait(table, now.Add(c.after)); recheck != c.recheck || (table["play"].Wake != nil) != (c.recheck == 0) {
+			t.Errorf("after %s: a recheck in %s", c.after, recheck)
+		}
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/ptr"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -53,6 +54,7 @@ func (r *Router) Follow(mgr ctrl.Manager, isHub bool, loaded func()) error {
 	for _, kind := range hostnames.Kinds() {
 		b.Watches(kind, rebuild)
 	}
+	starts := starts{}
 	if isHub {
 		b.Watches(&fleetv1.PhysicalInstance{}, rebuild).Watches(&coordinationv1.Lease{}, rebuild, builder.WithPredicates(offer.Changed()))
 	}
@@ -63,14 +65,16 @@ func (r *Router) Follow(mgr ctrl.Manager, isHub bool, loaded func()) error {
 		if err == nil && isHub {
 			edges, err = offer.Edges(ctx, mgr.GetClient())
 		}
-		if err == nil {
-			table := tableFor(mgr.GetClient(), workloads)
-			table.addEdges(edges, offer.PlayerPort)
-			r.SetTable(table)
-			cost.Store(int64(time.Since(start)))
-			loaded()
+		if err != nil {
+			return ctrl.Result{}, err
 		}
-		return ctrl.Result{}, err
+		table := tableFor(mgr.GetClient(), workloads)
+		table.addEdges(edges, offer.PlayerPort)
+		recheck := starts.outwait(table, r.now())
+		r.SetTable(table)
+		cost.Store(int64(time.Since(start)))
+		loaded()
+		return ctrl.Result{RequeueAfter: recheck}, nil
 	}))
 }
 
@@ -124,15 +128,16 @@ func routeFor(c client.Client, workload hostnames.Workload, groups map[group][]*
 	var servers []*minecraftv1.MinecraftServer
 	var sleeper client.Object
 	// A pool's own names do not lead to its servers that are in game.
-	newest, pool := "", false
+	newest, pool, closed := "", false, false
 	switch w := workload.(type) {
 	case *minecraftv1.MinecraftDeployment:
 		servers, newest, pool, route.Sleep = groups[group{w.Namespace, minecraftv1.DeploymentLabel, w.Name}], w.Status.TemplateHash, true, w.Spec.Sleep
-		if w.Status.Asleep {
+		if closed = ptr.Deref(w.Spec.Replicas, 1) == 0; w.Status.Asleep {
 			sleeper, servers = w, nil
 		}
 	case *minecraftv1.MinecraftStatefulSet:
 		servers, pool, route.Sleep = groups[group{w.Namespace, minecraftv1.StatefulSetLabel, w.Name}], true, w.Spec.Sleep
+		closed = ptr.Deref(w.Spec.Replicas, 1) == 0
 	case *minecraftv1.MinecraftServer:
 		if servers = append(servers, w); !w.Spec.Stopped {
 			route.Sleep = w.Spec.Sleep
@@ -152,6 +157,9 @@ func routeFor(c client.Client, workload hostnames.Workload, groups map[group][]*
 			Address: gamepod.Address(s.Status.PodIP, s.Status.Port), Players: s.Status.PlayerCount, MaxPlayers: s.Status.MaxPlayers,
 			Fallback: s.Status.Cordoned || newest != "" && s.Labels[minecraftv1.TemplateHashLabel] != newest, ProxyProtocol: s.Status.ProxyProtocol,
 		})
+	}
+	if closed {
+		route.Sleep, sleeper = nil, nil
 	}
 	route.Starting = route.Sleep != nil && (slices.ContainsFunc(servers, waking) || len(servers) == 0 && sleeper == nil)
 	// Members are woken one at a time, as each is needed.

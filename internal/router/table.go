@@ -33,6 +33,8 @@ type Route struct {
 	LocalOnly bool
 
 	claim claim
+	// wakeAnother takes the place of Wake if what is starting takes too long.
+	wakeAnother func(context.Context) error
 }
 
 // claim is a namespace's right to a host name.

@@ -11,6 +11,8 @@ import (
 
 // Annotations by which federation asks for more than a ManifestWork has fields for.
 const (
+	// ExactAnnotation set to "true" removes the fields that others add to the objects.
+	ExactAnnotation = "fleet.skerry.dev/exact"
 	// SkipAdoptionAnnotation set to "true" leaves an object that is no copy yet alone.
 	SkipAdoptionAnnotation = "fleet.skerry.dev/skip-adoption"
 	// CountRoomAnnotation set to "true" asks for CapacityFeedback.
@@ -34,7 +36,7 @@ func optedOut(live *unstructured.Unstructured) bool {
 
 // asCopy gives the manifest of a federated work KubeFed's rules.
 func asCopy(m *apply.Manifest, work *workv1.ManifestWork) {
-	m.Exact = true
+	m.Exact = work.Annotations[ExactAnnotation] == "true"
 	m.Guard = func(live *unstructured.Unstructured) error {
 		switch {
 		case optedOut(live):

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -115,12 +116,18 @@ func (r *reconciler) loadInventory(ctx context.Context, work string) (*Inventory
 }
 
 // openInventory returns the inventory of a work that exists, creating it or saving it from eviction.
-func (r *reconciler) openInventory(ctx context.Context, work *workv1.ManifestWork) (*Inventory, error) {
+func (r *reconciler) openInventory(ctx context.Context, work *workv1.ManifestWork, refs []apply.Ref) (*Inventory, error) {
 	terms, err := json.Marshal(workv1.ManifestWorkSpec{DeleteOption: work.Spec.DeleteOption, Executor: work.Spec.Executor})
 	if err != nil {
 		return nil, err
 	}
 	record := &workv1.AppliedManifestWork{ObjectMeta: metav1.ObjectMeta{Name: r.inventoryName(work.Name)}}
+	// With nothing to record or prune, the cache will do. If it lags, its catching up starts another pass.
+	cached := &Inventory{client: r.local, record: &workv1.AppliedManifestWork{}}
+	if r.inventories.Get(ctx, client.ObjectKeyFromObject(record), cached.record) == nil && slices.Equal(cached.Refs(), refs) &&
+		cached.record.Annotations[termsAnnotation] == string(terms) && cached.record.Status.EvictionStartTime == nil {
+		return cached, nil
+	}
 	if _, err := controllerutil.CreateOrUpdate(ctx, r.local, record, func() error {
 		record.Spec = workv1.AppliedManifestWorkSpec{HubHash: r.hubHash, AgentID: agentID, ManifestWorkName: work.Name}
 		metav1.SetMetaDataAnnotation(&record.ObjectMeta, termsAnnotation, string(terms))

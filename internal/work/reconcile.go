@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -36,25 +37,33 @@ type reconciler struct {
 	applier            dynamic.Interface
 	mapper             meta.RESTMapper
 	watches            *apply.Watches
+	// superseded holds, by name, the resource version that a status was last written over.
+	superseded sync.Map
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	work := &workv1.ManifestWork{}
 	switch err := r.works.Get(ctx, req.NamespacedName, work); {
 	case apierrors.IsNotFound(err):
+		r.superseded.Delete(req.Name)
 		return r.evict(ctx, req)
 	case err != nil:
 		return reconcile.Result{}, err
 	case work.DeletionTimestamp != nil:
 		return r.finalize(ctx, req, work)
 	}
+	// The cache has yet to see our own write, and starts another pass when it does.
+	if version, _ := r.superseded.Load(req.Name); version == work.ResourceVersion {
+		return reconcile.Result{RequeueAfter: pollInterval}, nil
+	}
+	r.superseded.Delete(req.Name)
 	if err := r.patchFinalizer(ctx, work, controllerutil.AddFinalizer); err != nil {
 		return reconcile.Result{}, status.IgnoreStale(err)
 	}
 	outcome := r.deliver(ctx, req, work)
 	// A cluster that cannot be reached has not failed to apply the work.
-	if _, unreachable := errors.AsType[*url.Error](outcome.err); unreachable {
-		return reconcile.Result{}, outcome.err
+	if unreachable, is := errors.AsType[*url.Error](outcome.retryable()); is {
+		return reconcile.Result{}, unreachable
 	}
 	next := outcome.status(work)
 	recheck, err := r.reportRoom(ctx, work, outcome, &next)
@@ -79,7 +88,7 @@ func (r *reconciler) deliver(ctx context.Context, req reconcile.Request, work *w
 	if o.manifests, o.err = parse(work, r.mapper); o.err != nil {
 		return o
 	}
-	inventory, err := r.openInventory(ctx, work)
+	inventory, err := r.openInventory(ctx, work, refsOf(o.manifests))
 	if err != nil {
 		return outcome{err: err}
 	}
@@ -151,9 +160,13 @@ func (r *reconciler) writeStatus(ctx context.Context, work *workv1.ManifestWork,
 	if equality.Semantic.DeepEqual(work.Status, next) {
 		return nil
 	}
+	version := work.ResourceVersion
 	work.Status = next
 	if err := status.IgnoreStale(r.hub.Status().Update(ctx, work)); err != nil {
 		return fmt.Errorf("reporting to the hub: %w", err)
+	}
+	if work.ResourceVersion != version {
+		r.superseded.Store(work.Name, version)
 	}
 	return nil
 }

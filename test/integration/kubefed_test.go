@@ -150,6 +150,17 @@ func TestReplicasAreSplit(t *testing.T) {
 	awaitReplicas(name, map[*Cluster]int32{f.edge1: 2})
 	Must(t, Equal(source.GetGeneration(), 1))
 
+	t.Log("copies that are to be orphaned outlast their preference")
+	split(`totalReplicas: 2, rebalance: true`, 1, 1)
+	f.hub.Merge(source, `{"metadata": {"annotations": {"kubefed.io/orphan": "true"}}, "spec": {"placement": null}}`)
+	f.hub.AwaitFederated(source, false, on{"edge-1": "", "edge-2": ""})
+	kept := f.edge1.Pin(Named[appsv1.Deployment](name))
+	f.hub.Remove(preference)
+	f.hub.AwaitFederated(source, false, nil, "PreferenceGone")
+	f.hub.Remove(source)
+	f.hub.AwaitGone(source)
+	kept()
+
 	federateConfigMap(f.hub, f.ns, "plain", onEdge1, "x")
 	f.hub.AwaitReady(prefer(f.hub, f.ns+"/plain", `{targetKind: FederatedConfigMap, totalReplicas: 1}`), false, "no scale subresource")
 }

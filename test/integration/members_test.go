@@ -220,7 +220,7 @@ func anOfflineMemberGetsWhatWasApproved(t *testing.T, f five) {
 	runs(f.a, "skerry-lobby:2")
 	awaitReplicas("pool/a", map[*Cluster]int32{f.a: 2, f.c: 2})
 
-	t.Log("a correction goes to the broken clusters first, and deletion leaves no record")
+	t.Log("a correction reaches all, and deletion leaves no record")
 	stage(f, "skerry-lobby:3")
 	f.hub.AwaitFederated(source, true, onAllFive)
 	f.hub.Remove(source)

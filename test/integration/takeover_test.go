@@ -105,8 +105,12 @@ func TestLongTakingOverAKubeFed(t *testing.T) {
 	_, stderr, err := host.TrySkerry("migrate", "kubefed", "--apply")
 	Must(t, errors.Join(Equal(err != nil, true), Contains(stderr, "nothing was changed"), host.Gone(Named[fleetv1.FederationMember]("east"))))
 	host.Merge(Named[appsv1.Deployment]("kube-federation-system/kubefed-controller-manager"), `{"spec": {"replicas": 0}}`)
+	host.Merge(Federated("Deployment", "shop/web"), `{"spec": {"template": {"spec": {"template": {"spec": {"hostname": "edited"}}}}}}`)
+	_, stderr, _ = host.TrySkerry("migrate", "kubefed", "--apply")
+	Must(t, Contains(stderr, "the pods of Deployment shop/web on east would be replaced"))
+	host.Merge(Federated("Deployment", "shop/web"), `{"spec": {"template": {"spec": {"template": {"spec": {"hostname": null}}}}}}`)
 	for range 2 {
-		Must(t, Equal(strings.Contains(host.Skerry("migrate", "kubefed", "--apply"), "will be replaced"), false))
+		host.Skerry("migrate", "kubefed", "--apply")
 	}
 	all, web, settings := on{"main": "", "east": "", "west": ""}, Federated("Deployment", "shop/web"), Federated("ConfigMap", "shop/settings")
 	host.AwaitFederated(web, true, all)

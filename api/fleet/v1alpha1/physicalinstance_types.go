@@ -23,6 +23,9 @@ type PhysicalInstanceSpec struct {
 	// +kubebuilder:validation:Maximum=87600
 	// +optional
 	CredentialRotationHours int32 `json:"credentialRotationHours,omitempty"`
+	// DenyAPIRelay opens no port for the edge's API, even if the edge opts in.
+	// +optional
+	DenyAPIRelay bool `json:"denyAPIRelay,omitempty"`
 	// Hostnames are further names for which the hub's router may send players to this edge, as in "*.shop.example.com".
 	// Those of the Minecraft workloads that are federated to it need no entry.
 	// +listType=set

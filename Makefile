@@ -6,22 +6,24 @@ export CGO_ENABLED := 0
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 KUBERNETES_VERSION := $(shell awk '$$1 == "k8s.io/kubernetes" {print $$2}' lab/go.mod)
+BUILD_LAB = go -C lab build -ldflags '-s -w -X k8s.io/component-base/version.gitVersion=$(KUBERNETES_VERSION)'
 BUILD_SKERRY = go build -ldflags '-s -w -X skerry.dev/skerry/internal/version.Version=$(VERSION)'
 
 # make image IMAGE=registry.example.com/skerry:v1 PUSH=1
 IMAGE  ?= localhost/skerry:$(VERSION)
 ARCHES ?= amd64 arm64
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 TOOLS          := $(CURDIR)/bin/tools
 CONTROLLER_GEN := $(TOOLS)/controller-gen-$(CONTROLLER_GEN_VERSION)/controller-gen
 GOLANGCI_LINT  := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 
 .NOTPARALLEL:
-.PHONY: build skerry image node-tools up down test e2e bench lint generate check-generated check-versions
+.PHONY: build skerry image dist node-tools up down test e2e bench lint generate check-generated check-versions
 
 build: skerry
 	@test -e bin/skerry-lab || echo "The first build compiles Kubernetes itself: about 15 minutes on two cores. Later ones take seconds."
-	go -C lab build -ldflags '-s -w -X k8s.io/component-base/version.gitVersion=$(KUBERNETES_VERSION)' -o ../bin/skerry-lab .
+	$(BUILD_LAB) -o ../bin/skerry-lab .
 
 skerry:
 	@test -e bin/skerry || echo "The first build downloads and compiles Kubernetes' libraries, which takes some minutes."
@@ -30,6 +32,9 @@ skerry:
 image:
 	for arch in $(ARCHES); do GOOS=linux GOARCH=$$arch $(BUILD_SKERRY) -o dist/skerry-linux-$$arch ./cmd/skerry || exit; done
 	go run ./hack/image -dir dist -name $(IMAGE) $(if $(PUSH),-push) $(ARCHES)
+
+dist:
+	hack/dist.sh $(VERSION) "$(BUILD_SKERRY)" "$(BUILD_LAB)" $(PLATFORMS)
 
 node-tools:
 	@test "$$(id -u)" = 0 || { echo "Real nodes need root, for network namespaces and cgroups." >&2; exit 1; }
@@ -51,7 +56,8 @@ test: build
 	go test -count=1 -timeout 15m -parallel 16 ./...
 
 e2e: node-tools build
-	hack/install-debian.sh node:nodejs npm:npm
+	hack/install-debian.sh node:nodejs npm:npm chromium:chromium
+	hack/install-conda.sh $(TOOLS)/prometheus prometheus=2.34.0
 	hack/install-conda.sh $(TOOLS)/s3 seaweedfs=4.18
 	hack/install-conda.sh $(TOOLS)/packs kubernetes-helm=4.2.0 kustomize=5.8.1
 	hack/install-conda.sh $(TOOLS)/kubectl kubernetes-client=1.34.3
@@ -75,7 +81,7 @@ lint: $(GOLANGCI_LINT) check-generated check-versions
 
 OCM_CRDS := work/v1/*_manifestworks work/v1/*_appliedmanifestworks cluster/v1/*_managedclusters cluster/v1beta2/*_managedclustersets \
 	addon/v1alpha1/*_managedclusteraddons addon/v1alpha1/*_clustermanagementaddons addon/v1alpha1/*_addondeploymentconfigs
-GENERATED := find api deploy internal -name 'zz_generated*' -o -path 'deploy/*.yaml' -o -name 'types.kubefed.io_*'
+GENERATED := find api deploy docs internal -name 'zz_generated*' -o -path 'deploy/*.yaml' -o -name 'types.kubefed.io_*' -o -path docs/api.md
 
 generate: $(CONTROLLER_GEN)
 	go mod download open-cluster-management.io/api sigs.k8s.io/mcs-api
@@ -85,6 +91,7 @@ generate: $(CONTROLLER_GEN)
 	$(CONTROLLER_GEN) crd paths=./internal/kubefed output:crd:dir=internal/federation
 	$(CONTROLLER_GEN) rbac:roleName=skerry paths=./controllers/... paths=./internal/... output:rbac:dir=deploy/rbac
 	go run ./hack/trimcrd deploy/crds/*.yaml
+	go run ./hack/apiref $$(LC_ALL=C ls deploy/crds/*.skerry.dev_* deploy/crds/scheduling.*) >docs/api.md
 	install -m 644 $(OCM_CRDS:%=$$(go list -m -f '{{.Dir}}' open-cluster-management.io/api)/%.crd.yaml) deploy/crds/ocm
 	install -m 644 $$(go list -m -f '{{.Dir}}' sigs.k8s.io/mcs-api)/config/crd/*.yaml deploy/crds/mcs
 

@@ -14,6 +14,7 @@ import (
 	"skerry.dev/skerry/internal/overview"
 	"skerry.dev/skerry/internal/setup"
 	"skerry.dev/skerry/internal/status"
+	"skerry.dev/skerry/internal/version"
 )
 
 // +kubebuilder:rbac:roleName=skerry-hub,groups=fleet.skerry.dev,resources=connectionhubs,verbs=list;watch
@@ -64,7 +65,7 @@ func (r *ConnectionHubReconciler) Reconcile(ctx context.Context, req ctrl.Reques
 		ensure = r.ensureEdge
 	}
 	ready, err := ensure(ctx, hub)
-	hub.Status.ObservedGeneration = hub.Generation
+	hub.Status.ObservedGeneration, hub.Status.Version = hub.Generation, version.Version
 	return status.Conclude(ctx, r.Client, r.Recorder, before, hub, ready, err)
 }
 

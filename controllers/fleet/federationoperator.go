@@ -20,6 +20,7 @@ import (
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	"skerry.dev/skerry/internal/federation"
+	"skerry.dev/skerry/internal/gauges"
 	"skerry.dev/skerry/internal/setup"
 	"skerry.dev/skerry/internal/status"
 )
@@ -56,6 +57,9 @@ func (r *FederationOperatorReconciler) SetupWithManager(mgr ctrl.Manager) (err e
 		return err
 	}
 	if r.propagator, err = federation.NewPropagator(mgr, r.DynamicClient, r.Recorder, setup.Clock(r.Clock)); err != nil {
+		return err
+	}
+	if err := gauges.Federated(r.propagator).SetupWithManager(mgr); err != nil {
 		return err
 	}
 	singleton := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []ctrl.Request {

@@ -44,6 +44,8 @@ type PhysicalInstanceReconciler struct {
 	Scheme   *runtime.Scheme
 	Recorder events.EventRecorder
 	Clock    clock.PassiveClock
+	// Image, if set, is the one that the hub runs. Edges are upgraded to it.
+	Image string
 
 	// live is for the few Services that the manager's cache may lack.
 	live client.Client
@@ -63,7 +65,7 @@ func (r *PhysicalInstanceReconciler) SetupWithManager(mgr ctrl.Manager) (err err
 	}
 	b := ctrl.NewControllerManagedBy(mgr).For(&fleetv1.PhysicalInstance{})
 	return watchTunnel(mgr, b, enqueueAll(r, &fleetv1.PhysicalInstanceList{}), &fleetv1.Submariner{}, &fleetv1.SubmarinerOperator{}).
-		Owns(&clusterv1.ManagedCluster{}).Owns(&fleetv1.FederationMember{}).
+		Owns(&clusterv1.ManagedCluster{}).Owns(&fleetv1.FederationMember{}).Owns(&workv1.ManifestWork{}).
 		Owns(&corev1.ServiceAccount{}).Owns(&rbacv1.Role{}).Owns(&rbacv1.RoleBinding{}).
 		Watches(&coordinationv1.Lease{}, handler.EnqueueRequestsFromMapFunc(registration.ClusterOf),
 			builder.WithPredicates(predicate.Funcs{UpdateFunc: moreThanRenewed})).
@@ -96,7 +98,7 @@ func (r *PhysicalInstanceReconciler) Reconcile(ctx context.Context, req ctrl.Req
 	if err == nil {
 		instance.Status.Tunnel, err = linkToEdge(ctx, r, instance)
 		setLinkCondition(instance, instance.Status.Tunnel)
-		err = errors.Join(err, r.recordHostnames(ctx, instance))
+		err = errors.Join(err, r.recordHostnames(ctx, instance), r.upgrade(ctx, instance, instance.Status.UsedInvitation != before.Status.UsedInvitation))
 	}
 	if err == nil && r.exposeAPI(ctx, instance) {
 		access.Recheck = min(cmp.Or(access.Recheck, apiRecheck), apiRecheck)

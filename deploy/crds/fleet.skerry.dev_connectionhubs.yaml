@@ -317,6 +317,9 @@ spec:
                   describes.
                 format: int64
                 type: integer
+              version:
+                description: Version is that of the Skerry that runs on this cluster.
+                type: string
             type: object
         type: object
         x-kubernetes-validations:

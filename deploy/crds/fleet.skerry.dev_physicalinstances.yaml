@@ -123,6 +123,10 @@ spec:
                 - expiresAt
                 - id
                 type: object
+              keepImage:
+                description: KeepImage leaves the edge at the Skerry that it runs
+                  when the hub is updated.
+                type: boolean
               leaseDurationSeconds:
                 default: 10
                 description: LeaseDurationSeconds is the time between heartbeats.
@@ -248,6 +252,10 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              image:
+                description: Image is the hub's image as of when the edge joined,
+                  or was last updated.
+                type: string
               kubernetesVersion:
                 description: KubernetesVersion is the version that the edge reports.
                 type: string

@@ -77,6 +77,9 @@ func Namespace(set string) string { return fitted(set, "-broker") }
 // keyNamespace is apart, because admission cannot keep members from reading in the broker's.
 func keyNamespace(set string) string { return fitted(set, "-broker-key") }
 
+// Namespaces lists all that a set's broker has.
+func Namespaces(set string) []string { return []string{Namespace(set), keyNamespace(set)} }
+
 func fitted(set, suffix string) string {
 	if strings.Contains(set, ".") {
 		set = strings.ReplaceAll(set, ".", "-") + "-" + names.Hash(8, set)
@@ -203,7 +206,7 @@ func (b *Broker) ensureKey(ctx context.Context, set *clusterv1beta2.ManagedClust
 // Remove deletes the namespaces that Ensure made for a set, and says whether they are gone.
 func Remove(ctx context.Context, c client.Client, set string) (gone bool, err error) {
 	gone = true
-	for _, name := range []string{Namespace(set), keyNamespace(set)} {
+	for _, name := range Namespaces(set) {
 		namespace := &corev1.Namespace{}
 		if err := client.IgnoreNotFound(c.Get(ctx, client.ObjectKey{Name: name}, namespace)); err != nil {
 			return false, err

@@ -53,7 +53,7 @@ func (g *globals) federate() *cobra.Command {
 		var all []*unstructured.Unstructured
 		budget := &io.LimitedReader{N: maxManifests + 1}
 		for _, path := range paths {
-			objects, err := readManifests(path, cmd.InOrStdin(), budget)
+			objects, err := readManifests(cmd, path, budget)
 			if err != nil {
 				return fmt.Errorf("%s: %w", path, err)
 			}
@@ -118,15 +118,13 @@ func manifestFiles(given []string) (paths []string, err error) {
 	return paths, nil
 }
 
-func readManifests(path string, stdin io.Reader, budget *io.LimitedReader) (objects []*unstructured.Unstructured, err error) {
-	if budget.R = stdin; path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, errors.Unwrap(err)
-		}
-		defer file.Close()
-		budget.R = file
+func readManifests(cmd *cobra.Command, path string, budget *io.LimitedReader) (objects []*unstructured.Unstructured, err error) {
+	input, err := openInput(cmd, path)
+	if err != nil {
+		return nil, errors.Unwrap(err)
 	}
+	defer input.Close()
+	budget.R = input
 	content, err := io.ReadAll(budget)
 	if budget.N == 0 {
 		return nil, fmt.Errorf("the manifests are larger than %d MiB", maxManifests>>20)

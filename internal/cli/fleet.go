@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,7 +20,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"skerry.dev/skerry/internal/install"
-	"skerry.dev/skerry/internal/overview"
 	"skerry.dev/skerry/internal/progress"
 	"skerry.dev/skerry/internal/registration"
 )
@@ -57,7 +58,7 @@ func (g *globals) operate(cmd *cobra.Command, run func(ctx context.Context, op o
 }
 
 // settingsFlags adds the flags that install and join share.
-func settingsFlags(cmd *cobra.Command, settings *install.Settings, imageDefault string) (wait *bool) {
+func settingsFlags(cmd *cobra.Command, settings *install.Settings, imageDefault string) {
 	cmd.Flags().StringVar(&settings.Image, "image", "", "Skerry's image; unset, "+imageDefault)
 	cmd.Flags().Func("router-service", "`type` of the router's Service: LoadBalancer (the default), NodePort or ClusterIP", func(value string) error {
 		settings.RouterService = corev1.ServiceType(value)
@@ -66,6 +67,9 @@ func settingsFlags(cmd *cobra.Command, settings *install.Settings, imageDefault 
 		}
 		return nil
 	})
+}
+
+func waitFlag(cmd *cobra.Command) *bool {
 	return cmd.Flags().Bool("wait", true, "wait until Skerry works")
 }
 
@@ -76,7 +80,8 @@ func (g *globals) install() *cobra.Command {
 		Short: "Make this cluster a hub, or update one",
 		Long:  "Make this cluster a hub, or update one. A flag that is left out keeps its present value.",
 	}
-	wait := settingsFlags(cmd, &options.Settings, "localhost/skerry at this program's version")
+	wait := waitFlag(cmd)
+	settingsFlags(cmd, &options.Settings, "localhost/skerry at this program's version")
 	cmd.Flags().StringVar(&options.Name, "name", "", `the hub's name as a member; unset, "hub"`)
 	address := cmd.Flags().String("public-address", "", "where edges reach this cluster's API server: HOST, HOST:PORT or a URL")
 	tunnel := cmd.Flags().Bool("tunnel", true, "connect the pods of all clusters; --tunnel=false leaves that out of a new hub, or takes it off")
@@ -93,12 +98,8 @@ func (g *globals) install() *cobra.Command {
 		if cmd.Flags().Changed("tunnel") {
 			options.Tunnel = tunnel
 		}
-		if *address != "" {
-			// A dry run needs no cluster. Any other run reports a bad kubeconfig below.
-			config, _ := g.config()
-			if options.PublicAddress, err = registration.ParseAddress(*address, ptr.Deref(config, rest.Config{}).Host); err != nil {
-				return err
-			}
+		if options.PublicAddress, err = g.publicAddress(*address); err != nil {
+			return err
 		}
 		if *dryRun {
 			return g.printManifests(cmd.OutOrStdout(), options)
@@ -106,6 +107,34 @@ func (g *globals) install() *cobra.Command {
 		return apply(cmd, args)
 	}
 	return cmd
+}
+
+func (g *globals) publicAddress(given string) (string, error) {
+	if given == "" {
+		return "", nil
+	}
+	// A dry run needs no cluster. Any other run reports a bad kubeconfig by itself.
+	config, _ := g.config()
+	return registration.ParseAddress(given, ptr.Deref(config, rest.Config{}).Host)
+}
+
+// invitation is the output of "skerry invite". Its JSON form is a stable interface.
+type invitation struct {
+	Edge      string    `json:"edge"`
+	ExpiresAt time.Time `json:"expiresAt"`
+	Token     string    `json:"token"`
+}
+
+func (op operation) invite(ctx context.Context, edge string, ttl time.Duration, labels map[string]string) (invitation, error) {
+	if ttl < time.Second {
+		return invitation{}, errors.New("--ttl must be at least 1s")
+	}
+	token, err := op.Invite(ctx, edge, ttl, labels)
+	if err != nil {
+		return invitation{}, err
+	}
+	encoded, err := token.Encode()
+	return invitation{token.Edge, token.ExpiresAt.UTC(), encoded}, err
 }
 
 func (g *globals) printManifests(w io.Writer, options install.HubOptions) error {
@@ -125,25 +154,13 @@ func (g *globals) invite() *cobra.Command {
 	ttl := cmd.Flags().Duration("ttl", time.Hour, "how long the token can be used")
 	labels := cmd.Flags().StringToStringP("label", "l", nil, "placement labels for the edge, as KEY=VALUE")
 	return g.operate(cmd, func(ctx context.Context, op operation, args []string) error {
-		if *ttl < time.Second {
-			return errors.New("--ttl must be at least 1s")
-		}
-		token, err := op.Invite(ctx, args[0], *ttl, *labels)
+		result, err := op.invite(ctx, args[0], *ttl, *labels)
 		if err != nil {
 			return err
 		}
-		encoded, err := token.Encode()
-		if err != nil {
-			return err
-		}
-		op.progress.Step(`Run "skerry join TOKEN" on %s before %s. The token is a secret until then`, token.Edge, token.ExpiresAt.Local().Format(time.DateTime))
-		result := struct {
-			Edge      string    `json:"edge"`
-			ExpiresAt time.Time `json:"expiresAt"`
-			Token     string    `json:"token"`
-		}{token.Edge, token.ExpiresAt.UTC(), encoded}
+		op.progress.Step(`Run "skerry join TOKEN" on %s before %s. The token is a secret until then`, result.Edge, result.ExpiresAt.Local().Format(time.DateTime))
 		return g.print(cmd.OutOrStdout(), result, func(w io.Writer) error {
-			_, err := fmt.Fprintln(w, encoded)
+			_, err := fmt.Fprintln(w, result.Token)
 			return err
 		})
 	})
@@ -152,17 +169,27 @@ func (g *globals) invite() *cobra.Command {
 func (g *globals) join() *cobra.Command {
 	var options install.EdgeOptions
 	cmd := &cobra.Command{
-		Use: "join TOKEN", Args: cobra.ExactArgs(1),
+		Use: "join TOKEN", Args: cobra.MaximumNArgs(1),
 		Short: "On an edge: join the hub that issued the token",
 		Long:  "Join the hub that issued the token. With - as TOKEN, read it from standard input.\nAn edge of another hub moves to the new one, and keeps its workloads.",
 	}
-	wait := settingsFlags(cmd, &options.Settings, "the hub's")
+	wait := waitFlag(cmd)
+	settingsFlags(cmd, &options.Settings, "the hub's")
 	expose := cmd.Flags().Bool("expose-api", false, "let the hub relay connections to this cluster's API server, from a port on the hub's public address")
+	file := cmd.Flags().String("token-file", "", "a file that holds the token, in place of TOKEN")
 	var token registration.Token
 	cmd.PreRunE = func(cmd *cobra.Command, args []string) (err error) {
-		text := []byte(args[0])
-		if args[0] == "-" {
-			if text, err = io.ReadAll(io.LimitReader(transform.NewReader(cmd.InOrStdin(), unicode.BOMOverride(transform.Nop)), 1<<20)); err != nil {
+		if (*file == "") == (len(args) == 0) {
+			return errors.New(`give the token of "skerry invite", or - to read it from standard input, or --token-file`)
+		}
+		text := []byte(strings.Join(args, ""))
+		if *file != "" || args[0] == "-" {
+			input, err := openInput(cmd, cmp.Or(*file, "-"))
+			if err != nil {
+				return err
+			}
+			defer input.Close()
+			if text, err = io.ReadAll(io.LimitReader(transform.NewReader(input, unicode.BOMOverride(transform.Nop)), 1<<20)); err != nil {
 				return err
 			}
 		}
@@ -215,16 +242,5 @@ func (g *globals) uninstall() *cobra.Command {
 		}
 		op.progress.Step("Skerry is not installed on this cluster")
 		return nil
-	})
-}
-
-func (g *globals) status() *cobra.Command {
-	cmd := &cobra.Command{Use: "status", Args: cobra.NoArgs, Short: "Show the clusters, workloads and players, with the cause of anything that is not ready"}
-	return g.operate(cmd, func(ctx context.Context, op operation, _ []string) error {
-		gathered, err := overview.Gather(ctx, op, g.namespace)
-		if err != nil {
-			return err
-		}
-		return g.print(cmd.OutOrStdout(), gathered, gathered.Print)
 	})
 }

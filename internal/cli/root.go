@@ -52,8 +52,10 @@ func New() *cobra.Command {
 
 	mc := &cobra.Command{Use: "mc", Short: "Work on a Minecraft server"}
 	mc.AddCommand(g.ping(), g.rcon(), g.backup(), g.restore(), g.history(), g.rollback(), helper())
-	root.AddCommand(g.install(), g.invite(), g.join(), g.leave(), g.uninstall(), g.status(), g.federate(), g.migrate(), g.edgeKubeconfig(),
+	root.AddCommand(g.install(), g.invite(), g.join(), g.leave(), g.uninstall(), g.status(), g.doctor(), g.dashboard(), g.version(),
+		g.hubBackup(), g.hubRestore(), g.upgradeEdge(), g.federate(), g.migrate(), g.edgeKubeconfig(),
 		mc, g.pack(), g.hub(), g.agent(), g.gateway(), g.router())
+	g.complete(root)
 	return root
 }
 
@@ -138,4 +140,12 @@ func (g *globals) printObjects(w io.Writer, objects []*unstructured.Unstructured
 		}
 		return nil
 	})
+}
+
+// openInput opens a file, or for "-" standard input.
+func openInput(cmd *cobra.Command, path string) (io.ReadCloser, error) {
+	if path == "-" {
+		return io.NopCloser(cmd.InOrStdin()), nil
+	}
+	return os.Open(path)
 }

@@ -35,6 +35,7 @@ import (
 	"skerry.dev/skerry/controllers/submarineragent"
 	"skerry.dev/skerry/internal/allocator"
 	"skerry.dev/skerry/internal/gateway"
+	"skerry.dev/skerry/internal/gauges"
 	"skerry.dev/skerry/internal/hublink"
 	"skerry.dev/skerry/internal/offer"
 	"skerry.dev/skerry/internal/router"
@@ -61,7 +62,7 @@ type Options struct {
 	// HealthAddress and MetricsAddress turn their endpoint off if they are "0".
 	HealthAddress, MetricsAddress string
 	Clock                         clock.PassiveClock
-	// Image is Skerry's own, for the pods that work on worlds.
+	// Image is Skerry's own, for the pods that work on worlds, and for a hub's edges.
 	Image string
 }
 
@@ -82,16 +83,19 @@ type Process struct {
 // Hub runs on the hub.
 var Hub = Process{
 	name: "skerry-hub",
-	controllers: func(clock clock.PassiveClock, _ string) map[string][]reconciler {
+	controllers: func(clock clock.PassiveClock, image string) map[string][]reconciler {
 		return map[string][]reconciler{
 			"registration": {
 				&fleet.ConnectionHubReconciler{InstanceType: fleetv1.InstanceTypeCloud},
-				&fleet.PhysicalInstanceReconciler{Clock: clock},
+				&fleet.PhysicalInstanceReconciler{Clock: clock, Image: image},
 				setupFunc(func(mgr ctrl.Manager) error { return work.SetupExpiry(mgr, clock) }),
 			},
-			"federation": {&fleet.FederationOperatorReconciler{Clock: clock}, &fleet.FederationHostReconciler{}, &fleet.FederationMemberReconciler{Clock: clock}},
-			"tunnel":     {&fleet.SubmarinerReconciler{}, &fleet.SubmarinerBrokerReconciler{}},
-			"addresses":  {&allocator.Allocator{}},
+			"federation": {
+				&fleet.FederationOperatorReconciler{Clock: clock}, &fleet.FederationHostReconciler{}, &fleet.FederationMemberReconciler{Clock: clock},
+				gauges.Source(gauges.Members),
+			},
+			"tunnel":    {&fleet.SubmarinerReconciler{}, &fleet.SubmarinerBrokerReconciler{}},
+			"addresses": {&allocator.Allocator{}, gauges.Source(gauges.Addresses)},
 			"submariner-addon": {setupFunc(func(mgr ctrl.Manager) error {
 				_, err := submarineragent.NewSubmarinerAgentController(mgr, submarineragent.Options{Clock: clock})
 				return err
@@ -114,21 +118,21 @@ var Agent = Process{
 		return map[string][]reconciler{
 			"delivery": {
 				&fleet.ConnectionHubReconciler{InstanceType: fleetv1.InstanceTypePhysical},
-				&fleet.CloudInstanceReconciler{Clock: clock},
+				&fleet.CloudInstanceReconciler{Clock: clock}, gauges.Source(gauges.Hub),
 				setupFunc(func(mgr ctrl.Manager) error { return hublink.SetupSelf(mgr, clock) }),
 			},
 			"packs": {setupFunc(func(mgr ctrl.Manager) error {
 				return (&resourcepack.DefinitionReconciler{Clock: clock, Administrator: administrator(mgr)}).SetupWithManager(mgr)
-			})},
+			}), gauges.Source(gauges.Packs)},
 			"tunnel": {setupFunc(func(mgr ctrl.Manager) error {
 				return (&fleet.SubmarinerOperatorReconciler{Clock: clock, Image: image, RESTConfig: administrator(mgr)}).SetupWithManager(mgr)
-			}), &offer.Reporter{Workloads: router.Offers, Clock: clock}},
+			}), &offer.Reporter{Workloads: router.Offers, Clock: clock}, gauges.Source(gauges.Tunnel)},
 			"networking": {setupFunc(followHub)},
 			"minecraft": {
 				&minecraft.MinecraftServerReconciler{Clock: clock, Image: image}, &minecraft.MinecraftServerSetReconciler{},
 				&minecraft.MinecraftDeploymentReconciler{Clock: clock}, &minecraft.MinecraftStatefulSetReconciler{Clock: clock},
 				&minecraft.MinecraftServerAutoscalerReconciler{Clock: clock}, &minecraft.MinecraftServerClaimReconciler{},
-				&minecraft.MinecraftBackupReconciler{Clock: clock, Image: image},
+				&minecraft.MinecraftBackupReconciler{Clock: clock, Image: image}, gauges.Source(gauges.Minecraft),
 			},
 		}
 	},

@@ -185,3 +185,17 @@ func Decode(stored *unstructured.Unstructured) (*kubefed.Object, error) {
 	}
 	return obj, err
 }
+
+// Each calls visit for every federated object of the kinds that are served.
+func (p *Propagator) Each(visit func(*kubefed.Object)) {
+	p.kinds.mu.Lock()
+	byName := p.kinds.byName
+	p.kinds.mu.Unlock()
+	for _, kind := range byName {
+		for _, item := range kind.informer.GetStore().List() {
+			if obj, err := Decode(item.(*unstructured.Unstructured)); err == nil {
+				visit(obj)
+			}
+		}
+	}
+}

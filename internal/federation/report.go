@@ -165,7 +165,7 @@ func summarize(obj *kubefed.Object, o outcome, all members) {
 		propagation, ready = *o.fault, *o.fault
 	case len(o.clusters) == 0:
 		ready = status.False("NotPlaced", "no cluster is chosen: check spec.placement, here and in the FederatedNamespace")
-	case o.rollout != nil && o.rollout.Reason == reasonHalted:
+	case o.rollout != nil && o.rollout.Reason == ReasonHalted:
 		ready = *o.rollout
 	case len(unready) > 0:
 		ready = status.False("CheckClusters", "%s", strings.Join(unready, "; "))

@@ -101,7 +101,7 @@ func advance(stops []stop, p pace, now time.Time) step {
 	}
 	switch {
 	case len(failures) > 0:
-		plan.verdict = status.False(reasonHalted, "revert or correct the change, which has halted at %s", strings.Join(failures, "; "))
+		plan.verdict = status.False(ReasonHalted, "revert or correct the change, which has halted at %s", strings.Join(failures, "; "))
 	case len(waits) > 0:
 		plan.verdict = progress("waiting for %s", strings.Join(waits, "; "))
 	case len(behind) > 0:
@@ -119,6 +119,7 @@ func advance(stops []stop, p pace, now time.Time) step {
 	return plan
 }
 
-const reasonHalted = "RolloutHalted"
+// ReasonHalted is that of the RolledOut condition once a cluster has failed.
+const ReasonHalted = "RolloutHalted"
 
 var rolledOut = status.True("Approved", "the current revision has passed on every cluster that could be reached")

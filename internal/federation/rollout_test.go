@@ -26,12 +26,12 @@ func TestARolloutWaitsAndHalts(t *testing.T) {
 		recheck time.Duration
 	}{
 		"not yet healthy":       {stop{reported: true}, time.Minute, "RollingOut", 0, 9 * time.Minute},
-		"never healthy":         {stop{reported: true}, 10 * time.Minute, reasonHalted, 0, 0},
-		"silent":                {stop{}, 10 * time.Minute, reasonHalted, 0, 0},
-		"failed":                {stop{reported: true, failed: true}, 0, reasonHalted, 0, 0},
-		"cut off in its pause":  {stop{awaySince: noon.Add(time.Minute), reported: true, health: healthy}, time.Hour, reasonHalted, 0, 0},
+		"never healthy":         {stop{reported: true}, 10 * time.Minute, ReasonHalted, 0, 0},
+		"silent":                {stop{}, 10 * time.Minute, ReasonHalted, 0, 0},
+		"failed":                {stop{reported: true, failed: true}, 0, ReasonHalted, 0, 0},
+		"cut off in its pause":  {stop{awaySince: noon.Add(time.Minute), reported: true, health: healthy}, time.Hour, ReasonHalted, 0, 0},
 		"away long after":       {stop{awaySince: noon.Add(time.Hour), reported: true, health: healthy}, time.Hour, "RollingOut", 1, 0},
-		"cut off by the change": {stop{awaySince: noon, reported: true}, 0, reasonHalted, 0, 0},
+		"cut off by the change": {stop{awaySince: noon, reported: true}, 0, ReasonHalted, 0, 0},
 		"away all along":        {stop{awaySince: noon}, 0, "RollingOut", 1, 0},
 		"in its pause":          {stop{reported: true, health: healthy}, time.Second, "RollingOut", 0, 59 * time.Second},
 		"healthy":               {stop{reported: true, health: healthy}, time.Minute, "RollingOut", 1, 0},

@@ -27,12 +27,13 @@ import (
 
 // The last approved revision is kept in a Secret, as the object may be a FederatedSecret.
 const (
-	approvedType corev1.SecretType = "fleet.skerry.dev/approved-revision"
+	// ApprovedType is the type of those Secrets.
+	ApprovedType corev1.SecretType = "fleet.skerry.dev/approved-revision"
 	approvedKey                    = "spec.json"
 )
 
 func (s *pass) approvedRecord() *corev1.Secret {
-	return &corev1.Secret{Type: approvedType, ObjectMeta: metav1.ObjectMeta{Namespace: fleetv1.SystemNamespace, Name: "skerry-approved-" + s.key.label()}}
+	return &corev1.Secret{Type: ApprovedType, ObjectMeta: metav1.ObjectMeta{Namespace: fleetv1.SystemNamespace, Name: "skerry-approved-" + s.key.label()}}
 }
 
 // revision leaves out the placement, which is not staged.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	subv1 "skerry.dev/skerry/api/submariner/v1"
 	"skerry.dev/skerry/internal/status"
 	"skerry.dev/skerry/internal/version"
@@ -71,15 +71,17 @@ func connection(p peer, r wire.Report, fromHub bool) subv1.Connection {
 		c.LatencyRTT = &subv1.LatencyRTT{Last: text(r.Last), Min: text(r.Min), Average: text(r.Average), Max: text(r.Max), StdDev: text(r.StdDev)}
 		if c.Status, c.StatusMessage = subv1.Connected, "direct"; r.Relayed {
 			c.StatusMessage = "through the hub"
+		} else if r.Narrow {
+			c.StatusMessage += ", but " + fleetv1.LinkNarrow
 		}
 	case !r.Tried:
 		c.Status, c.StatusMessage = subv1.Connecting, "waiting for the first probe"
 	case p.IsHub:
-		c.StatusMessage = fmt.Sprintf("probes get no answer: open UDP to %s", strings.Join(p.Candidates, " or "))
+		c.StatusMessage = fleetv1.LinkSilent + ": open UDP to " + strings.Join(p.Candidates, " or ")
 	case fromHub:
-		c.StatusMessage = "probes get no answer: the edge is offline, or the hub's UDP port is closed to it"
+		c.StatusMessage = fleetv1.LinkSilent + ": the edge is offline, or the hub's UDP port is closed to it"
 	default:
-		c.StatusMessage = "probes get no answer on any path"
+		c.StatusMessage = fleetv1.LinkSilent + " on any path"
 	}
 	return c
 }

@@ -23,9 +23,7 @@ const (
 	router component = "router"
 )
 
-const nonRootUser = 65532
-
-// ImageVariable tells the agent its own image.
+// ImageVariable tells the hub and the agent their own image.
 const ImageVariable = "SKERRY_IMAGE"
 
 const (
@@ -49,10 +47,7 @@ func (c component) deployment(image string, isHub bool) *appsv1.Deployment {
 			ServiceAccountName: c.name(),
 			Containers:         []corev1.Container{c.container(image)},
 			EnableServiceLinks: ptr.To(false),
-			SecurityContext: &corev1.PodSecurityContext{
-				RunAsNonRoot: ptr.To(true), RunAsUser: ptr.To[int64](nonRootUser), RunAsGroup: ptr.To[int64](nonRootUser),
-				SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
-			},
+			SecurityContext:    shipped.Unprivileged(),
 		},
 	}
 	if c == router {
@@ -70,7 +65,7 @@ func (c component) container(image string) corev1.Container {
 		container.Ports = append(container.Ports, corev1.ContainerPort{Name: "minecraft", ContainerPort: minecraftv1.DefaultPort})
 		container.Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: int64(endpointLag.Seconds())}}}
 	}
-	if c == agent {
+	if c != router {
 		container.Env = []corev1.EnvVar{{Name: ImageVariable, Value: image}}
 	}
 	return container

@@ -45,7 +45,7 @@ func (c *Cluster) Invite(ctx context.Context, name string, ttl time.Duration, pl
 		}
 	}
 	token := registration.Token{
-		Edge: name, HubName: root.Spec.InstanceName, HubID: string(root.UID), Image: root.Spec.Image,
+		Edge: name, HubName: root.Spec.InstanceName, HubID: string(root.UID), Image: root.Spec.Image, Succeeds: predecessors(root),
 		ExpiresAt: time.Now().Add(ttl).Round(time.Second),
 	}
 	if token.Server, token.CA, err = registration.PublicEndpoint(ctx, c, c.config, root.Spec.PublicAddress); err != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	"skerry.dev/skerry/internal/apply"
 	"skerry.dev/skerry/internal/hublink"
 	"skerry.dev/skerry/internal/overview"
 	"skerry.dev/skerry/internal/registration"
@@ -52,7 +54,7 @@ func (c *Cluster) Join(ctx context.Context, token registration.Token, options Ed
 	if settings, err = c.current(ctx, settings, previous); err != nil {
 		return err
 	}
-	moving := previous != nil && (previous.Spec.Hub.ID != token.HubID || previous.Spec.InstanceName != token.Edge)
+	moving := previous != nil && (previous.Spec.Hub.ID != token.HubID && !slices.Contains(token.Succeeds, previous.Spec.Hub.ID) || previous.Spec.InstanceName != token.Edge)
 	exposed := previous != nil && previous.Spec.ExposeAPI
 	expose := ptr.Deref(options.ExposeAPI, exposed && !moving)
 	if exposed && !expose {
@@ -63,14 +65,11 @@ func (c *Cluster) Join(ctx context.Context, token registration.Token, options Ed
 			return err
 		}
 	}
-	all, err := manifests(false, settings, secret, &fleetv1.ConnectionHub{
-		ObjectMeta: metav1.ObjectMeta{Name: fleetv1.ConnectionHubName},
-		Spec: fleetv1.ConnectionHubSpec{
-			InstanceType: fleetv1.InstanceTypePhysical, InstanceName: token.Edge, Image: settings.Image, ExposeAPI: expose,
-			Hub: &fleetv1.HubReference{Name: token.HubName, HubEndpoint: fleetv1.HubEndpoint{
-				ID: token.HubID, Server: token.Server, CredentialsSecretRef: fleetv1.SecretReference{Name: secret.Name},
-			}},
-		},
+	all, err := edgeManifests(settings, secret, fleetv1.ConnectionHubSpec{
+		InstanceType: fleetv1.InstanceTypePhysical, InstanceName: token.Edge, ExposeAPI: expose,
+		Hub: &fleetv1.HubReference{Name: token.HubName, HubEndpoint: fleetv1.HubEndpoint{
+			ID: token.HubID, Server: token.Server, CredentialsSecretRef: fleetv1.SecretReference{Name: secret.Name},
+		}},
 	})
 	if err != nil {
 		return err
@@ -98,6 +97,11 @@ func (c *Cluster) Join(ctx context.Context, token registration.Token, options Ed
 		}
 		return c.awaitVoid(ctx, token)
 	})
+}
+
+func edgeManifests(settings Settings, credential *corev1.Secret, spec fleetv1.ConnectionHubSpec) ([]apply.Manifest, error) {
+	spec.Image = settings.Image
+	return manifests(false, settings, credential, &fleetv1.ConnectionHub{ObjectMeta: metav1.ObjectMeta{Name: fleetv1.ConnectionHubName}, Spec: spec})
 }
 
 // obtain trades the token for a credential, unless an earlier run with this token has done so.

@@ -2,6 +2,7 @@ package migrate
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -100,12 +102,16 @@ func HasKubeFed(ctx context.Context, c client.Reader) (bool, error) {
 	return len(clusters) > 0, overview.IgnoreAbsent(err)
 }
 
-// controllerRuns also looks at the lease, for a controller that is no pod of the usual Deployment.
+// controllerRuns also looks at its lock, for a controller that is no pod of the usual Deployment. The chart keeps that in a ConfigMap.
 func controllerRuns(ctx context.Context, c client.Reader, namespace string) (bool, error) {
 	var pods corev1.PodList
-	deployment, lease, key := &appsv1.Deployment{}, &coordinationv1.Lease{}, client.ObjectKey{Namespace: namespace, Name: controllerName}
-	err := errors.Join(client.IgnoreNotFound(c.Get(ctx, key, deployment)), client.IgnoreNotFound(c.Get(ctx, key, lease)),
-		c.List(ctx, &pods, client.InNamespace(namespace), client.MatchingLabels{"kubefed-control-plane": "controller-manager"}))
-	held := lease.Spec.RenewTime != nil && time.Since(lease.Spec.RenewTime.Time) < time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0))*time.Second
+	deployment, lease, holder, key := &appsv1.Deployment{}, &coordinationv1.Lease{}, &corev1.ConfigMap{}, client.ObjectKey{Namespace: namespace, Name: controllerName}
+	err := c.List(ctx, &pods, client.InNamespace(namespace), client.MatchingLabels{"kubefed-control-plane": "controller-manager"})
+	for _, obj := range []client.Object{deployment, lease, holder} {
+		err = errors.Join(err, client.IgnoreNotFound(c.Get(ctx, key, obj)))
+	}
+	lock := resourcelock.LeaseSpecToLeaderElectionRecord(&lease.Spec)
+	_ = json.Unmarshal([]byte(holder.Annotations[resourcelock.LeaderElectionRecordAnnotationKey]), lock) // It has one or the other.
+	held := time.Since(lock.RenewTime.Time) < time.Duration(lock.LeaseDurationSeconds)*time.Second
 	return held || ptr.Deref(deployment.Spec.Replicas, 0) > 0 || slices.ContainsFunc(pods.Items, func(p corev1.Pod) bool { return p.Status.Phase == corev1.PodRunning }), err
 }

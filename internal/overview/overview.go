@@ -3,22 +3,17 @@ package overview
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
-	"skerry.dev/skerry/internal/federation"
-	"skerry.dev/skerry/internal/kubefed"
 	"skerry.dev/skerry/internal/status"
 )
 
@@ -30,6 +25,8 @@ type Overview struct {
 	// Role is hub, edge or standalone.
 	Role string `json:"role"`
 	Name string `json:"name,omitempty"`
+	// Version is that of the Skerry that runs on the cluster.
+	Version string `json:"version,omitempty"`
 	State
 	// Players is the sum over Clusters on a hub, and over Minecraft elsewhere.
 	Players int32 `json:"players"`
@@ -44,6 +41,8 @@ type Overview struct {
 	// Pools are filled on a hub, whose Addresses are those of all clusters.
 	Pools     []Pool    `json:"pools,omitempty"`
 	Addresses []Address `json:"addresses,omitempty"`
+	// Packs are those of this cluster itself.
+	Packs []Pack `json:"packs,omitempty"`
 }
 
 // State is the content of a Ready condition.
@@ -59,6 +58,7 @@ type Cluster struct {
 	Role string `json:"role"`
 	State
 	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
+	AgentVersion      string `json:"agentVersion,omitempty"`
 	// Players is the last count that reached the hub.
 	Players int32 `json:"players"`
 }
@@ -73,6 +73,11 @@ type Workload struct {
 	// Players is unset for what is no game.
 	Players *int32     `json:"players,omitempty"`
 	Copies  []Workload `json:"clusters,omitempty"`
+	// Hostnames and SleepMOTD are a game's, as its spec or its template has them.
+	Hostnames []minecraftv1.Hostname `json:"hostnames,omitempty"`
+	SleepMOTD string                 `json:"sleepMOTD,omitempty"`
+	// Rollout is set for a federated object whose changes are staged.
+	Rollout *State `json:"rollout,omitempty"`
 }
 
 func stateOf(obj status.Object) State {
@@ -107,16 +112,19 @@ func Gather(ctx context.Context, c client.Reader, namespace string) (*Overview, 
 	if o.Minecraft, err = MinecraftWorkloads(ctx, c, client.InNamespace(namespace)); err != nil {
 		return nil, err
 	}
+	if err := o.addPacks(ctx, c, namespace); err != nil {
+		return nil, err
+	}
 	for _, workload := range o.Minecraft {
 		o.Players += *workload.Players
 	}
 	switch {
-	case root == nil && len(o.Minecraft) == 0:
+	case root == nil && len(o.Minecraft)+len(o.Packs) == 0:
 		return nil, errors.New(`this cluster is neither a hub nor an edge: run "skerry install" or "skerry join", or check --kubeconfig and --context`)
 	case root == nil:
 		return o, nil
 	}
-	o.Role, o.Name, o.State = fleetv1.RoleEdge, root.Spec.InstanceName, stateOf(root)
+	o.Role, o.Name, o.Version, o.State = fleetv1.RoleEdge, root.Spec.InstanceName, root.Status.Version, stateOf(root)
 	if err := errors.Join(o.addEvictions(ctx, c), o.addLinks(ctx, c, root), o.checkOwnPods(ctx, c, "skerry-agent")); err != nil || root.Spec.Hub != nil {
 		return o, errors.Join(err, o.addBorrowed(ctx, c, namespace))
 	}
@@ -142,7 +150,7 @@ func (o *Overview) addClusters(ctx context.Context, c client.Reader) error {
 		}
 	}
 	for _, instance := range instances.Items {
-		edge := Cluster{Name: instance.Name, Role: fleetv1.RoleEdge, State: stateOf(&instance), KubernetesVersion: instance.Status.KubernetesVersion, Players: players[instance.Name]}
+		edge := Cluster{Name: instance.Name, Role: fleetv1.RoleEdge, State: stateOf(&instance), KubernetesVersion: instance.Status.KubernetesVersion, AgentVersion: instance.Status.AgentVersion, Players: players[instance.Name]}
 		if skew := meta.FindStatusCondition(instance.Status.Conditions, fleetv1.ConditionClockSynced); edge.Ready && skew != nil && skew.Status == metav1.ConditionFalse {
 			edge.Reason, edge.Message = ReasonClockSkew, skew.Message
 		}
@@ -178,79 +186,3 @@ func (o *Overview) addLinks(ctx context.Context, c client.Reader, root *fleetv1.
 
 // ReasonClockSkew marks an edge that is ready, but whose clock is wrong.
 const ReasonClockSkew = "ClockSkew"
-
-func federated(ctx context.Context, c client.Reader, namespace string) (workloads []Workload, err error) {
-	operator := &fleetv1.FederationOperator{}
-	if err := c.Get(ctx, client.ObjectKey{Name: fleetv1.FederationOperatorName}, operator); err != nil {
-		return nil, client.IgnoreNotFound(err)
-	}
-	var kinds []string
-	for _, t := range operator.Status.Types {
-		if t.Target != nil {
-			kinds = append(kinds, federation.Kind(*t.Target))
-		}
-	}
-	slices.Sort(kinds)
-	for _, kind := range slices.Compact(kinds) {
-		list := &unstructured.UnstructuredList{}
-		list.SetGroupVersionKind(kubefed.GroupVersion.WithKind(kind + "List"))
-		if err := IgnoreAbsent(c.List(ctx, list, client.InNamespace(namespace))); err != nil {
-			return nil, err
-		}
-		for _, item := range list.Items {
-			obj, err := federation.Decode(&item)
-			if err != nil {
-				return nil, err
-			}
-			workloads = append(workloads, federatedWorkload(obj))
-		}
-	}
-	return workloads, nil
-}
-
-func federatedWorkload(obj *kubefed.Object) Workload {
-	workload := Workload{Kind: obj.Kind, Namespace: obj.Namespace, Name: obj.Name, State: stateOf(obj)}
-	for _, cluster := range obj.Status.Clusters {
-		placed := Workload{Name: cluster.Name, State: State{Ready: cluster.Ready, Reason: cluster.Status, Message: cluster.Message}}
-		var remote struct {
-			PlayerCount *int32 `json:"playerCount"`
-		}
-		// A claim's players are its fleet's too.
-		if cluster.RemoteStatus != nil && json.Unmarshal(cluster.RemoteStatus.Raw, &remote) == nil && remote.PlayerCount != nil && obj.Kind != "FederatedMinecraftServerClaim" {
-			placed.Players, workload.Players = remote.PlayerCount, ptr.To(ptr.Deref(workload.Players, 0)+*remote.PlayerCount)
-		}
-		workload.Copies = append(workload.Copies, placed)
-	}
-	return workload
-}
-
-// MinecraftWorkloads lists the Minecraft objects that are no part of another.
-func MinecraftWorkloads(ctx context.Context, c client.Reader, options ...client.ListOption) (workloads []Workload, err error) {
-	var deployments minecraftv1.MinecraftDeploymentList
-	var sets minecraftv1.MinecraftServerSetList
-	var servers minecraftv1.MinecraftServerList
-	var statefulSets minecraftv1.MinecraftStatefulSetList
-	for _, list := range []client.ObjectList{&deployments, &statefulSets, &sets, &servers} {
-		if err := IgnoreAbsent(c.List(ctx, list, options...)); err != nil {
-			return nil, err
-		}
-	}
-	add := func(kind string, obj status.Object, players int32) {
-		if owner := metav1.GetControllerOf(obj); owner == nil || !strings.HasPrefix(owner.APIVersion, minecraftv1.GroupVersion.Group+"/") {
-			workloads = append(workloads, Workload{Kind: kind, Namespace: obj.GetNamespace(), Name: obj.GetName(), State: stateOf(obj), Players: &players})
-		}
-	}
-	for _, deployment := range deployments.Items {
-		add("MinecraftDeployment", &deployment, deployment.Status.PlayerCount)
-	}
-	for _, set := range statefulSets.Items {
-		add("MinecraftStatefulSet", &set, set.Status.PlayerCount)
-	}
-	for _, set := range sets.Items {
-		add("MinecraftServerSet", &set, set.Status.PlayerCount)
-	}
-	for _, server := range servers.Items {
-		add("MinecraftServer", &server, server.Status.PlayerCount)
-	}
-	return workloads, nil
-}

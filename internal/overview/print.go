@@ -10,6 +10,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	"skerry.dev/skerry/internal/progress"
 )
 
@@ -39,11 +40,7 @@ func (o *Overview) Print(w io.Writer) error {
 		row("TUNNEL TO", "SUBNETS", "LATENCY", "STATE")
 	}
 	for _, link := range o.Links {
-		state := "Not connected: " + link.Message
-		if link.Connected {
-			state = strings.TrimSuffix("Connected, "+link.Message, ", ")
-		}
-		row(link.Cluster, cmp.Or(strings.Join(link.Subnets, ","), "-"), cmp.Or(link.Latency, "-"), state)
+		row(link.Cluster, cmp.Or(strings.Join(link.Subnets, ","), "-"), cmp.Or(link.Latency, "-"), describeLink(link))
 	}
 	if len(o.Pools) > 0 {
 		row()
@@ -78,7 +75,21 @@ func (o *Overview) Print(w io.Writer) error {
 			}
 		}
 	}
+	if len(o.Packs) > 0 {
+		row()
+		row("PACK", "KIND", "INSTANCES", "STATE")
+	}
+	for _, pack := range o.Packs {
+		row(pack.Name, pack.Kind, strconv.Itoa(len(pack.Instances)), pack.describe())
+	}
 	return table.Flush()
+}
+
+func describeLink(link fleetv1.Link) string {
+	if link.Connected {
+		return strings.TrimSuffix("Connected, "+link.Message, ", ")
+	}
+	return "Not connected: " + link.Message
 }
 
 func (s State) describe() string {
@@ -90,7 +101,7 @@ func (s State) describe() string {
 	case s.Ready:
 		return "Ready"
 	}
-	return cmp.Or(s.Reason, "Not ready") + ": " + s.Message
+	return strings.TrimSuffix(cmp.Or(s.Reason, "Not ready")+": "+s.Message, ": ")
 }
 
 func count(players *int32) string {

@@ -58,12 +58,17 @@ func patchLease(ctx context.Context, hub *rest.Config, member string, change coo
 
 // Check tries a member's credential, and changes nothing.
 func Check(ctx context.Context, hub *rest.Config, member string) error {
+	_, err := ReadLease(ctx, hub, member)
+	return err
+}
+
+// ReadLease returns a member's lease as the hub has it.
+func ReadLease(ctx context.Context, hub *rest.Config, member string) (*coordinationv1.Lease, error) {
 	leases, err := coordinationclient.NewForConfig(hub)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
 	defer cancel()
-	_, err = leases.Leases(member).Get(ctx, LeaseName, metav1.GetOptions{})
-	return err
+	return leases.Leases(member).Get(ctx, LeaseName, metav1.GetOptions{})
 }

@@ -24,7 +24,9 @@ type Token struct {
 	Edge    string `json:"edge"`
 	HubName string `json:"hubName"`
 	HubID   string `json:"hubID"`
-	Server  string `json:"server"`
+	// Succeeds lists the hubs that this one was restored from. Their edges keep their tunnel and their addresses.
+	Succeeds []string `json:"succeeds,omitempty"`
+	Server   string   `json:"server"`
 	// CA is the only authority that the edge trusts for Server.
 	CA        []byte    `json:"ca"`
 	Image     string    `json:"image,omitempty"`

@@ -133,3 +133,12 @@ func HasObjects(ctx context.Context, c dynamic.Interface, mapper meta.RESTMapper
 	}
 	return len(list.Items) > 0
 }
+
+// Unprivileged meets the restricted Pod Security level.
+func Unprivileged() *corev1.PodSecurityContext {
+	const nonRootUser = 65532
+	return &corev1.PodSecurityContext{
+		RunAsNonRoot: ptr.To(true), RunAsUser: ptr.To[int64](nonRootUser), RunAsGroup: ptr.To[int64](nonRootUser),
+		SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+	}
+}

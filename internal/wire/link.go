@@ -19,6 +19,8 @@ const (
 	samples = 16
 	// patience is how long a peer that does not answer is tried at the quick rate.
 	patience = time.Minute
+	// largeInterval is the time between probes of the full size.
+	largeInterval = 5 * time.Second
 )
 
 // Probes are a gateway's two addresses of one family. Direct is never relayed, so it can test the direct path while the hub carries the rest.
@@ -40,7 +42,9 @@ type Peer struct {
 type Report struct {
 	Connected, Relayed bool
 	// Tried is false until the link has had time to come up.
-	Tried                           bool
+	Tried bool
+	// Narrow is true if small probes pass and those of the full size do not.
+	Narrow                          bool
 	Last, Min, Average, Max, StdDev time.Duration
 }
 
@@ -72,6 +76,9 @@ type link struct {
 	attempts             int
 	// trying is the candidate last dialled, and working the last that answered.
 	trying, working string
+	// sentLarge is when the last probe of the full size went, and lostLarge how many in a row have had no answer.
+	sentLarge time.Time
+	lostLarge int
 }
 
 func newLink(peer Peer, now time.Time) *link {
@@ -126,6 +133,7 @@ func (l *link) report(now time.Time) Report {
 		return Report{Tried: now.Sub(l.made) > 10*time.Second || !l.direct.answered.IsZero() || !l.relayed.answered.IsZero()}
 	}
 	r := Report{Connected: true, Tried: true, Relayed: used == &l.relayed, Last: used.times[len(used.times)-1], Min: slices.Min(used.times), Max: slices.Max(used.times)}
+	r.Narrow = !r.Relayed && l.lostLarge > missed
 	var sum, squares float64
 	for _, took := range used.times {
 		sum, squares = sum+float64(took), squares+float64(took)*float64(took)

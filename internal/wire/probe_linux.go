@@ -13,7 +13,7 @@ import (
 	"golang.zx2c4.com/wireguard/device"
 )
 
-// A probe is one of these bytes, and the sender's time.
+// A probe is one of these bytes, and the sender's time, which is odd if padding follows. An answer has no padding.
 const (
 	request byte = iota + 1
 	answer
@@ -39,12 +39,18 @@ func (t *Tunnel) supervise(ctx context.Context) {
 		if l.direct.due(now) && (l.direct.up(now) || now.Sub(l.dialled) < missed*l.direct.interval) {
 			t.probe(&l.direct, l.Probes.Direct, now)
 		}
+		if !l.direct.up(now) {
+			l.lostLarge = 0
+		} else if now.Sub(l.sentLarge) >= largeInterval {
+			l.sentLarge, l.lostLarge = now, l.lostLarge+1
+			t.send(l.Probes.Direct, true)
+		}
 		l.relayed.interval = max(time.Second, time.Duration(len(t.links))*time.Second/relayedRate)
 		if relaying && !l.IsHub && !l.direct.up(now) && l.relayed.due(now) {
 			t.probe(&l.relayed, l.Probes.Routed, now)
 		}
 		r := l.report(now)
-		states[cluster] = Report{Connected: r.Connected, Relayed: r.Relayed, Tried: r.Tried}
+		states[cluster] = Report{Connected: r.Connected, Relayed: r.Relayed, Tried: r.Tried, Narrow: r.Narrow}
 	}
 	if !maps.Equal(states, t.states) {
 		t.states = states
@@ -93,13 +99,22 @@ func resolve(ctx context.Context, candidate string, now time.Time) (string, erro
 
 func (t *Tunnel) probe(p *path, to netip.Addr, now time.Time) {
 	p.probed = now
+	t.send(to, false)
+}
+
+func (t *Tunnel) send(to netip.Addr, large bool) {
+	packet := binary.BigEndian.AppendUint64([]byte{request}, uint64(time.Since(t.opened))&^1)
+	if large {
+		const headers = 48 // Those of IPv6 and UDP.
+		packet[probeSize-1] |= 1
+		packet = append(packet, make([]byte, t.MTU-headers-probeSize)...)
+	}
 	for _, own := range t.Probes {
 		from := own.Routed
 		if t.byAddress[to].Probes.Direct == to {
 			from = own.Direct
 		}
 		if from.Is4() == to.Is4() {
-			packet := binary.BigEndian.AppendUint64([]byte{request}, uint64(time.Since(t.opened)))
 			_, _ = t.sockets[from].WriteToUDPAddrPort(packet, netip.AddrPortFrom(to, ProbePort)) // A probe that is not sent is one that is lost.
 		}
 	}
@@ -119,11 +134,11 @@ func (t *Tunnel) listen(socket *net.UDPConn) {
 			packet[0] = answer
 			_, _ = socket.WriteToUDPAddrPort(packet, from) // As above.
 		}
-		t.receive(kind, from.Addr().Unmap(), time.Since(t.opened)-time.Duration(binary.BigEndian.Uint64(packet[1:])))
+		t.receive(kind, packet[probeSize-1]&1 == 1, from.Addr().Unmap(), time.Since(t.opened)-time.Duration(binary.BigEndian.Uint64(packet[1:])))
 	}
 }
 
-func (t *Tunnel) receive(kind byte, from netip.Addr, took time.Duration) {
+func (t *Tunnel) receive(kind byte, large bool, from netip.Addr, took time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	l, now := t.byAddress[from], time.Now()
@@ -133,6 +148,8 @@ func (t *Tunnel) receive(kind byte, from netip.Addr, took time.Duration) {
 		if answered {
 			l.relayed.note(now, took)
 		}
+	case answered && large:
+		l.lostLarge = 0
 	case answered:
 		wasUp := l.direct.up(now)
 		l.direct.note(now, took)

@@ -4,7 +4,10 @@ package e2e
 
 import (
 	"errors"
+	"net/url"
+	"os/exec"
 	"runtime"
+	"slices"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -34,6 +37,7 @@ var stories = map[string]func(*testing.T, platform){
 	"a rollout and a scale-down": aRolloutAndAScaleDownDropNoBot,
 	"autoscaling and sleep":      botsScaleAFleetUpAndDownAndWakeIt,
 	"kubectl behind NAT":         kubectlReachesAnEdgeBehindNAT,
+	"the dashboard":              theDashboardShowsTextAsText,
 	"a block survives":           aBlockSurvives,
 	"a killed backup":            savingComesBackAfterABackupIsKilled,
 }
@@ -68,10 +72,12 @@ func TestOnRealNodes(t *testing.T) {
 	}
 
 	t.Log("leave and uninstall take away all that was made")
-	for _, edge := range p.edges() {
-		edge.Skerry("leave", "--remove-workloads", "--delete-data")
+	p.edge2.Skerry("leave", "--remove-workloads", "--delete-data")
+	for _, c := range []*Cluster{p.edge1, p.hub} {
+		helmOn(t, c, "upgrade", "skerry", Root("deploy", "chart"), "--reuse-values", "--set", "uninstall={--remove-workloads,--delete-data}")
+		helmOn(t, c, "uninstall", "skerry")
+		c.Remove(Named[corev1.Namespace](chartNamespace))
 	}
-	p.hub.Skerry("uninstall", "--remove-workloads", "--delete-data")
 	p.hub.Remove(Named[corev1.Namespace]("games"))
 	for c, listing := range before {
 		c.AwaitListing(listing)
@@ -112,10 +118,29 @@ func TestWithEqualRanges(t *testing.T) {
 	}
 }
 
+const chartNamespace = "skerry-installer"
+
+func helmOn(t *testing.T, c *Cluster, args ...string) {
+	t.Helper()
+	args = slices.Concat(args, []string{"--kubeconfig", c.Kubeconfig, "--namespace", chartNamespace})
+	if output, err := exec.CommandContext(t.Context(), Root("bin", "tools", "packs", "bin", "helm"), args...).CombinedOutput(); err != nil {
+		t.Fatalf("helm %s on %s: %v\n%s", args[0], c.Name, err, output)
+	}
+}
+
+// install uses the chart for the hub and one edge, and the command for the other.
 func install(t *testing.T, p platform) {
-	p.hub.Skerry("install", "--image", skerryImage, "--public-address", "203.0.113.10")
+	server, err := url.Parse(p.hub.Config.Host)
+	Must(t, err)
+	chart := []string{"install", "skerry", Root("deploy", "chart"), "--create-namespace", "--set", "image=" + skerryImage}
+	helmOn(t, p.hub, append(chart, "--set", "hub.publicAddress=203.0.113.10:"+server.Port())...)
+	p.edge1.ApplyYAML(`
+{apiVersion: v1, kind: Namespace, metadata: {name: %s}}
+---
+{apiVersion: v1, kind: Secret, metadata: {name: invitation, namespace: %[1]s}, stringData: {token: %q}}`, chartNamespace, p.hub.Skerry("invite", "edge-1"))
+	helmOn(t, p.edge1, append(chart, "--set", "edge.tokenSecret=invitation")...)
+	p.edge2.Skerry("join", p.hub.Skerry("invite", "edge-2"))
 	for _, edge := range p.edges() {
-		edge.Skerry("join", p.hub.Skerry("invite", edge.Name))
 		// The namespace enforces the restricted level, so a pod that runs there meets it.
 		system, agent := Named[corev1.Namespace]("skerry-system"), edge.SkerryPod("agent")
 		Must(t, errors.Join(

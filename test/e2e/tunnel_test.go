@@ -22,6 +22,7 @@ import (
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	operatorv1 "skerry.dev/skerry/api/submariner/v1alpha1"
+	"skerry.dev/skerry/internal/doctor"
 	. "skerry.dev/skerry/test/internal/labtest"
 )
 
@@ -41,7 +42,7 @@ func theTunnel(t *testing.T, p platform) {
 		name string
 		run  func(*testing.T)
 	}{
-		{"the status is true", m.statusIsTrue}, {"discovery", m.discovery}, {"large packets", m.largePackets}, {"the guard", m.guard},
+		{"the status is true", m.statusIsTrue}, {"discovery", m.discovery}, {"large packets", m.largePackets}, {"a narrow path", m.narrowPath}, {"the guard", m.guard},
 		{"a forward policy of drop", m.forwardDrop}, {"a direct path", m.directPath}, {"only the hub", m.onlyTheHub},
 		{"a restart", m.restart}, {"a clock set back", m.clockSetBack}, {"a new outside address", m.newAddress}, {"a lost node", m.lostNode},
 	} {
@@ -73,6 +74,8 @@ func (m mesh) statusIsTrue(t *testing.T) {
 	node.Run(t, `nft 'table inet test { chain in { type filter hook prerouting priority -400; iifname "tunl-skerry" drop; }; }'`)
 	awaitLink(t, m.hub, "edge-2", false, "no answer")
 	awaitLink(t, m.edge2, "hub", false, "open UDP to 203.0.113.10:4500")
+	m.hub.Diagnose(doctor.UDPBlocked, "edge-2")
+	m.edge2.Diagnose(doctor.UDPBlocked, "203.0.113.10:4500")
 	m.hub.AwaitReady(Named[fleetv1.PhysicalInstance]("edge-2"), true)
 	Eventually(t, func() error {
 		addresses, err := m.onHub.Resolve(inSet("pods"), true)

@@ -20,6 +20,7 @@ import (
 
 	subv1 "skerry.dev/skerry/api/submariner/v1"
 	"skerry.dev/skerry/internal/broker"
+	"skerry.dev/skerry/internal/doctor"
 	"skerry.dev/skerry/internal/wire"
 	. "skerry.dev/skerry/test/internal/labtest"
 )
@@ -86,4 +87,13 @@ func (m mesh) lostNode(t *testing.T) {
 	m.edge1.ActiveGateway("edge-1")
 	router.Run(t, "ip link set site1port1 master br0")
 	m.everyDirection(t, true, false)
+}
+
+// narrowPath has a home router drop large packets, and tell nobody.
+func (m mesh) narrowPath(t *testing.T) {
+	nat := m.lab.Host(t, "edge-2.nat")
+	nat.Run(t, `nft 'table inet test { chain narrow { type filter hook forward priority -10; meta l4proto udp meta length > 1300 drop; }; }'`)
+	m.hub.Diagnose(doctor.MTU, "edge-2")
+	nat.Run(t, "nft delete table inet test")
+	Eventually(t, func() error { return Equal(linkOf(m.hub, "edge-2").Message, "direct") })
 }

@@ -16,6 +16,7 @@ import (
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	"skerry.dev/skerry/internal/daemon"
+	"skerry.dev/skerry/internal/doctor"
 	"skerry.dev/skerry/internal/registration"
 	"skerry.dev/skerry/internal/work"
 	. "skerry.dev/skerry/test/internal/labtest"
@@ -97,6 +98,8 @@ func TestThePassingOfTime(t *testing.T) {
 	})
 	hub.AwaitReady(instance, true)
 	Must(t, Contains(hub.Skerry("status"), "Ready, but the clock"))
+	hub.Diagnose(doctor.ClockSkew, "edge-1", "behind")
+	hub.Diagnose(doctor.NotRunning, "skerry-hub")
 
 	rotated := func() {
 		t.Helper()

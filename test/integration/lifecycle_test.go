@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
@@ -15,6 +16,7 @@ import (
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
+	"skerry.dev/skerry/internal/doctor"
 	"skerry.dev/skerry/internal/registration"
 	. "skerry.dev/skerry/test/internal/labtest"
 )
@@ -189,6 +191,8 @@ func TestOutages(t *testing.T) {
 	Join(t, edge1.Router, "localhost", "steve")
 	edge1.Merge(fleet, `{"spec": {"hostnames": ["drifted"]}}`)
 
+	edge1.Diagnose(doctor.HubUnreachable, "cannot reach the hub")
+
 	t.Log("when the hub returns, all converges")
 	lab.Run(t, "start", "hub")
 	edge1.Await(fleet, func() error { return Equal(fleet.Spec.Hostnames[0], "localhost") })
@@ -210,6 +214,10 @@ func TestOutages(t *testing.T) {
 	hub.Remove(neverArrived, held)
 	hub.AwaitGone(neverArrived)
 	hub.AwaitFederated(held, false, on{"edge-2": "WaitingForRemoval"}, "edge-2", "skerry.dev/force-delete")
+	hub.Diagnose(doctor.HubUnreachable, "edge-2", "no heartbeat")
+	hub.Diagnose(doctor.StuckDeletion, "FederatedConfigMap games/held", "skerry.dev/force-delete")
+	hub.Merge(Named[coordinationv1.Lease]("edge-2/managed-cluster-lease"), `{"metadata": {"annotations": {"fleet.skerry.dev/agent-version": "v0.0.1"}}}`)
+	hub.Diagnose(doctor.VersionSkew, "edge-2", "v0.0.1")
 	hub.Merge(held, `{"metadata": {"annotations": {"skerry.dev/force-delete": "true"}}}`)
 	hub.AwaitGone(held)
 	federateConfigMap(hub, "games", "meanwhile", onEdges, "x")

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -105,6 +106,10 @@ func TestLongTakingOverAKubeFed(t *testing.T) {
 	_, stderr, err := host.TrySkerry("migrate", "kubefed", "--apply")
 	Must(t, errors.Join(Equal(err != nil, true), Contains(stderr, "nothing was changed"), host.Gone(Named[fleetv1.FederationMember]("east"))))
 	host.Merge(Named[appsv1.Deployment]("kube-federation-system/kubefed-controller-manager"), `{"spec": {"replicas": 0}}`)
+	host.ApplyYAML(`{apiVersion: v1, kind: ConfigMap, metadata: {name: kubefed-controller-manager, namespace: kube-federation-system,
+  annotations: {control-plane.alpha.kubernetes.io/leader: '{"leaseDurationSeconds": 600, "renewTime": %q}'}}}`, time.Now().UTC().Format(time.RFC3339))
+	Must(t, Contains(host.Skerry("migrate", "kubefed"), "controller is running"))
+	host.Remove(Named[corev1.ConfigMap]("kube-federation-system/kubefed-controller-manager"))
 	host.Merge(Federated("Deployment", "shop/web"), `{"spec": {"template": {"spec": {"template": {"spec": {"hostname": "edited"}}}}}}`)
 	_, stderr, _ = host.TrySkerry("migrate", "kubefed", "--apply")
 	Must(t, Contains(stderr, "the pods of Deployment shop/web on east would be replaced"))

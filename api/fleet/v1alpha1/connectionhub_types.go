@@ -74,6 +74,9 @@ type ConnectionHubStatus struct {
 	// +listMapKey=type
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	// Version is that of the Skerry that runs on this cluster.
+	// +optional
+	Version string `json:"version,omitempty"`
 }
 
 // ConnectionHub is the root of Skerry's objects in a cluster. On the hub it owns the

@@ -23,6 +23,9 @@ type PhysicalInstanceSpec struct {
 	// +kubebuilder:validation:Maximum=87600
 	// +optional
 	CredentialRotationHours int32 `json:"credentialRotationHours,omitempty"`
+	// KeepImage leaves the edge at the Skerry that it runs when the hub is updated.
+	// +optional
+	KeepImage bool `json:"keepImage,omitempty"`
 	// DenyAPIRelay opens no port for the edge's API, even if the edge opts in.
 	// +optional
 	DenyAPIRelay bool `json:"denyAPIRelay,omitempty"`
@@ -77,6 +80,9 @@ type PhysicalInstanceStatus struct {
 	// AgentVersion is the version of Skerry that the edge reports.
 	// +optional
 	AgentVersion string `json:"agentVersion,omitempty"`
+	// Image is the hub's image as of when the edge joined, or was last updated.
+	// +optional
+	Image string `json:"image,omitempty"`
 	// Tunnel is the link to the edge, while the tunnel is on.
 	// +optional
 	Tunnel *Link `json:"tunnel,omitempty"`

@@ -45,6 +45,12 @@ type Link struct {
 	Latency string `json:"latency,omitempty"`
 }
 
+// Parts of a Link's message.
+const (
+	LinkSilent = "probes get no answer"
+	LinkNarrow = "packets of the full size get lost"
+)
+
 // MappedRange is a range of addresses. Public differs from Own if the cluster overlaps another.
 type MappedRange struct {
 	Own    string `json:"own"`

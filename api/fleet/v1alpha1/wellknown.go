@@ -36,7 +36,10 @@ const RemovalFinalizer = "fleet.skerry.dev/remove-workloads"
 // SourceLabel marks a ManifestWork that was compiled from a federated object.
 const SourceLabel = "fleet.skerry.dev/source"
 
-// HostnamesAnnotation on such a work holds its workload's PlacedHostnames, as JSON.
+// RestoredAnnotation on a ConnectionHub lists the IDs of the hubs that it has taken the place of, with commas.
+const RestoredAnnotation = "fleet.skerry.dev/restored-from"
+
+// HostnamesAnnotation on a federated work holds its workload's PlacedHostnames, as JSON.
 const HostnamesAnnotation = "fleet.skerry.dev/hostnames"
 
 // Annotations on a federated object.
@@ -81,6 +84,8 @@ const (
 	ConditionTunnelConnected = "TunnelConnected"
 	// ConditionAPIExposed is there for an edge that has opted in, and true while its connectionURL works.
 	ConditionAPIExposed = "APIExposed"
+	// ConditionUpToDate is false while an edge does not run the image that its hub does.
+	ConditionUpToDate = "UpToDate"
 	// ConditionClockSynced is false while an edge's clock is far from the hub's.
 	ConditionClockSynced = "ClockSynced"
 )

@@ -1,11 +1,13 @@
 package labtest
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"path"
 	"path/filepath"
 	"reflect"
@@ -27,6 +29,7 @@ import (
 
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	"skerry.dev/skerry/internal/apply"
+	"skerry.dev/skerry/internal/doctor"
 	"skerry.dev/skerry/internal/federation"
 	"skerry.dev/skerry/internal/kubefed"
 	"skerry.dev/skerry/internal/overview"
@@ -279,4 +282,34 @@ func (c *Cluster) KubeconfigOf(account string) string {
 	}
 	Must(c.t, clientcmd.WriteToFile(*kubeconfig, file))
 	return file
+}
+
+// Diagnose waits until "skerry doctor" fails with a finding of this check, which has every part.
+func (c *Cluster) Diagnose(check string, parts ...string) {
+	c.t.Helper()
+	Eventually(c.t, func() error {
+		var findings []doctor.Finding
+		stdout, stderr, failure := c.TrySkerry("doctor", "-o", "json", "--stuck-after", "1s")
+		err := json.Unmarshal([]byte(stdout), &findings)
+		if slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Check == check && Contains(fmt.Sprint(f), parts...) == nil }) && failure != nil {
+			return err
+		}
+		return fmt.Errorf("want %s with %q, got %s%s", check, parts, stdout, stderr)
+	})
+}
+
+// Background starts skerry, and returns its lines of output. It is interrupted when the test ends.
+func (c *Cluster) Background(args ...string) <-chan string {
+	c.t.Helper()
+	cmd, lines := Command("skerry", append([]string{"--kubeconfig", c.Kubeconfig}, args...)...), make(chan string, 100_000)
+	output, err := cmd.StdoutPipe()
+	Must(c.t, errors.Join(err, cmd.Start()))
+	go func() {
+		defer close(lines)
+		for scanner := bufio.NewScanner(output); scanner.Scan(); {
+			lines <- scanner.Text()
+		}
+	}()
+	c.t.Cleanup(func() { Must(c.t, errors.Join(cmd.Process.Signal(os.Interrupt), cmd.Wait())) })
+	return lines
 }

@@ -1,0 +1,19 @@
+# Skerry's image, which you build and push with "make image".
+image: ""
+# The type of the router's Service: LoadBalancer, NodePort or ClusterIP.
+routerService: LoadBalancer
+timeout: 10m
+
+hub:
+  name: hub
+  # Where edges reach this cluster's API server, as HOST:PORT.
+  publicAddress: ""
+  tunnel: true
+
+edge:
+  # A Secret in the release's namespace whose key "token" is the output of "skerry invite". If it is set, the cluster joins as an edge.
+  tokenSecret: ""
+  exposeAPI: false
+
+# The flags of "skerry uninstall", which "helm uninstall" runs.
+uninstall: [--keep-workloads]

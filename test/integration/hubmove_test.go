@@ -1,0 +1,164 @@
+//go:build e2e
+
+package integration
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	workv1 "open-cluster-management.io/api/work/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	apinetv1 "skerry.dev/skerry/api/apinet/v1alpha1"
+	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
+	operatorv1 "skerry.dev/skerry/api/submariner/v1alpha1"
+	"skerry.dev/skerry/internal/broker"
+	"skerry.dev/skerry/internal/doctor"
+	"skerry.dev/skerry/internal/shipped"
+	. "skerry.dev/skerry/test/internal/labtest"
+)
+
+// TestLongAHubIsUpdatedAndLost has the tunnel on. Process nodes run no gateway, so the test writes the gateways' records.
+func TestLongAHubIsUpdatedAndLost(t *testing.T) {
+	lab := Start(t, "--bare", "--edges", "edge,spare")
+	hub, edge, spare := lab.Cluster(t, "hub"), lab.Cluster(t, "edge"), lab.Cluster(t, "spare")
+	hub.Skerry("install", "--public-address", "127.0.0.1", "--image", "skerry:1")
+	edge.Skerry("join", hub.Skerry("invite", "edge", "-l", "tier=gold"))
+	instance := Named[fleetv1.PhysicalInstance]("edge")
+	hub.Merge(instance, `{"spec": {"leaseDurationSeconds": 3}}`)
+	Must(t, Contains(hub.Skerry("doctor"), "None of the usual faults"))
+
+	federateNamespace(hub, "games", everywhere)
+	prefer(hub, "games/lobby", `{targetKind: FederatedMinecraftDeployment, totalReplicas: 2, rebalance: true}`)
+	federateFleet(hub, "games", "{}", fleetSpec("localhost", "skerry-lobby", "", 1, 5))
+	player := Join(t, edge.Router, "localhost", "alex")
+	playing := edge.Pin(&edge.Pods("games", nil)[0])
+
+	addresses := takeAddresses(t, hub, edge)
+	block := takeABlock(t, hub, edge)
+	updateEdge(t, hub, edge)
+
+	file := filepath.Join(t.TempDir(), "hub.json")
+	edge.Refuses("not a hub", "hub-backup", file)
+	hub.Skerry("hub-backup", file)
+	federateConfigMap(hub, "games", "after-the-backup", everywhere, "x")
+	later := edge.Pin(Named[corev1.ConfigMap]("games/after-the-backup"), Named[fleetv1.SubmarinerOperator]("submariner-operator"))
+	saved, err := os.ReadFile(file)
+	Must(t, err)
+	hub.Refuses("Skerry is installed", "hub-restore", file)
+	for content, cause := range map[string]string{string(saved[:len(saved)/2]): "cut short", `{"skerryHubBackup": 2}`: "newer skerry", "kind: List": "damaged", "": "damaged"} {
+		spare.Refuses(cause, "hub-restore", filepath.Join(Files{"bad": content}.Write(t), "bad"))
+	}
+	lab.Run(t, "stop", "hub")
+
+	Must(t, os.WriteFile(file, slices.Concat([]byte("\ufeff"), saved, []byte("\r\n")), 0o600))
+	spare.Skerry("hub-restore", file, "--public-address", "127.0.0.1")
+	name, token, _ := strings.Cut(spare.Skerry("hub-restore", file, "--public-address", "127.0.0.1"), " ")
+	Must(t, Equal(name, "edge"))
+	t.Log("while the edge is away, its replicas and its addresses are kept for it")
+	fleet := Named[minecraftv1.MinecraftDeployment]("games/lobby")
+	spare.AwaitCounts(fleet, 1, 1, 0)
+	makeNamespace(spare, "late")
+	spare.AwaitService(spare.PutPublicService("late/greedy", "pair", "ports: [{port: 8080}]"), false, "PoolFull")
+
+	edge.Skerry("join", token)
+	spare.AwaitFederated(Federated("MinecraftDeployment", "games/lobby"), true, on{"hub": "", "edge": ""})
+	for name, address := range addresses {
+		service := Named[corev1.Service](name)
+		edge.Merge(service, `{"spec": {"sessionAffinity": "ClientIP"}}`)
+		Must(t, Equal(awaitAddress(edge, service), address))
+	}
+	Eventually(t, func() error {
+		var claims apinetv1.PublicIPList
+		err, held := spare.List(t.Context(), &claims, client.InNamespace("edge")), map[string]string{}
+		for _, claim := range claims.Items {
+			held["games/"+claim.Labels[apinetv1.TwinLabelPrefix+"service-name"]] = string(claim.Status.IP)
+		}
+		return errors.Join(err, Equal(held, addresses))
+	})
+	spare.AwaitReady(Named[fleetv1.FederationMember]("edge"), true)
+	delivery := Named[workv1.ManifestWork]("edge/" + broker.ResourceWork)
+	spare.Await(delivery, func() error { return Condition(delivery.Status.Conditions, workv1.WorkApplied, true) })
+	Must(t, errors.Join(Equal(awaitBlock(edge), block), spare.Read(instance), Equal(instance.Labels["tier"], "gold"), player.Connected()))
+	playing()
+	later()
+}
+
+func awaitAddress(c *Cluster, service *corev1.Service) string {
+	c.Await(service, func() error { return Equal(len(service.Status.LoadBalancer.Ingress), 1) })
+	return service.Status.LoadBalancer.Ingress[0].IP
+}
+
+func takeAddresses(t *testing.T, hub, edge *Cluster) map[string]string {
+	hub.Pool("pair", true, "cidrs: [198.51.100.7, 198.51.100.9]")
+	held := map[string]string{}
+	for _, name := range []string{"games/b", "games/a"} {
+		held[name] = awaitAddress(edge, edge.PutPublicService(name, "pair", "ports: [{port: 8080}]"))
+	}
+	third := edge.PutPublicService("games/third", "pair", "ports: [{port: 8080}]")
+	hub.Diagnose(doctor.PoolFull, "edge/games/third", "AddressPool pair")
+	Eventually(t, func() error {
+		metrics, err := scrape(t, hub, "hub")
+		return errors.Join(err, Contains(metrics, `skerry_pool_addresses{pool="pair",state="used"} 2`, "skerry_address_requests_waiting 1"))
+	})
+	edge.Remove(third)
+	return held
+}
+
+func awaitBlock(edge *Cluster) string {
+	resource := Named[operatorv1.Submariner]("submariner-operator/submariner")
+	edge.Await(resource, func() error { return Equal(resource.Spec.GlobalCIDR != "", true) })
+	return resource.Spec.GlobalCIDR
+}
+
+// takeABlock gets the edge one from a range that a new hub would not start with.
+func takeABlock(t *testing.T, hub, edge *Cluster) string {
+	root := Named[fleetv1.ConnectionHub]("connection-hub")
+	hub.Merge(root, `{"spec": {"submarinerSpec": {"globalnet": {"disabled": true}}}}`)
+	settings := Named[operatorv1.Broker]("skerry-broker/submariner-broker")
+	hub.Await(settings, func() error { return Equal(settings.Spec.GlobalnetEnabled, false) })
+	for _, name := range []string{"hub", "edge"} {
+		hub.ApplyYAML(`{apiVersion: submariner.io/v1, kind: Cluster, metadata: {name: %s, namespace: skerry-broker},
+  spec: {cluster_id: %[1]s, cluster_cidr: [10.42.0.0/16], service_cidr: [10.43.0.0/16], global_cidr: []}}`, name)
+	}
+	hub.Diagnose(doctor.Overlap, "edge", "10.42.0.0/16")
+	hub.Merge(root, `{"spec": {"submarinerSpec": {"globalnet": {"disabled": false, "cidrRange": "243.0.0.0/8"}}}}`)
+	block := awaitBlock(edge)
+	hub.Merge(root, `{"spec": {"submarinerSpec": {"globalnet": {"cidrRange": "242.0.0.0/8,243.0.0.0/8"}}}}`)
+	Must(t, Contains(block, "243."))
+	return block
+}
+
+func updateEdge(t *testing.T, hub, edge *Cluster) {
+	instance, agent := Named[fleetv1.PhysicalInstance]("edge"), Named[appsv1.Deployment]("skerry-system/skerry-agent")
+	stands := func(upToDate bool, reason, image string) {
+		t.Helper()
+		hub.Await(instance, func() error {
+			return Condition(instance.Status.Conditions, fleetv1.ConditionUpToDate, upToDate, reason)
+		})
+		edge.Await(agent, func() error { return Equal(agent.Spec.Template.Spec.Containers[0].Image, image) })
+	}
+	t.Log("an image that the edge cannot start changes nothing there")
+	untouched, own := edge.Pin(edge.SkerryPod("agent")), Named[appsv1.Deployment]("skerry-system/skerry-hub")
+	// Only the hub's word for its image is changed, as the lab's clusters all know the same images.
+	hub.ApplyYAML(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: %s, namespace: skerry-system}, spec: {template: {spec: {containers: [{name: hub, env: [{name: SKERRY_IMAGE, value: missing}]}]}}}}`, own.Name)
+	stands(false, "installing missing", "skerry:1")
+	Eventually(t, func() error { return Equal(len(edge.Pods("skerry-system", shipped.Labels("upgrade"))), 1) })
+	untouched()
+
+	t.Log("an agent that does not come up is taken back")
+	_, stderr, err := edge.TrySkerry("upgrade-edge", "--image", "missing", "--former", "skerry:1", "--timeout", "5s")
+	Must(t, errors.Join(Equal(err != nil, true), Contains(stderr, "Going back to skerry:1")))
+	stands(false, "installing missing", "skerry:1")
+
+	hub.Skerry("install", "--image", "skerry:2")
+	stands(true, "skerry:2", "skerry:2")
+	hub.AwaitGone(Named[workv1.ManifestWork]("edge/" + shipped.UpgradeWork))
+}

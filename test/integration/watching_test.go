@@ -1,0 +1,55 @@
+package integration
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"testing"
+
+	. "skerry.dev/skerry/test/internal/labtest"
+)
+
+func awaitLine(t *testing.T, lines <-chan string, parts ...string) {
+	t.Helper()
+	Eventually(t, func() error {
+		for len(lines) > 0 {
+			if Contains(<-lines, parts...) == nil {
+				return nil
+			}
+		}
+		return fmt.Errorf("no line has %q", parts)
+	})
+}
+
+func scrape(t *testing.T, c *Cluster, component string) (string, error) {
+	request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+net.JoinHostPort(c.SkerryPod(component).Status.PodIP, "9580")+"/metrics", nil)
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	return string(text), err
+}
+
+func TestTheTreeAndTheMetricsFollowAFleet(t *testing.T) {
+	f := shared(t)
+	lines, host := f.hub.Background("status", "--watch", "-n", f.ns), f.ns+".example"
+	federateNamespace(f.hub, f.ns, onEdge1)
+	federateFleet(f.hub, f.ns, onEdge1, fleetSpec(host, "missing", "", 1, 5))
+	awaitLine(t, lines, "└─ edge-1", "process nodes run only")
+	federateFleet(f.hub, f.ns, onEdge1, fleetSpec(host, "skerry-lobby", "", 1, 5))
+	Join(t, f.edge1.Router, host, "alex")
+	awaitLine(t, lines, "─ MinecraftDeployment "+f.ns+"/lobby  Ready, 1 player")
+	Eventually(t, func() error {
+		hub, hubErr := scrape(t, f.hub, "hub")
+		agent, err := scrape(t, f.edge1, "agent")
+		return errors.Join(hubErr, err,
+			Contains(hub, `skerry_member_ready{member="edge-1"} 1`, `skerry_federated_objects{kind="FederatedMinecraftDeployment",ready="true"}`, "skerry_address_requests_waiting "),
+			Contains(agent, "skerry_hub_connected 1", `skerry_minecraft_players{kind="MinecraftDeployment",object="`+f.ns+`/lobby"} 1`))
+	})
+	completed, err := Command("skerry", "__complete", "--kubeconfig", f.hub.Kubeconfig, "kubeconfig", "").Output()
+	Must(t, errors.Join(err, Contains(string(completed), "edge-1\n"), Contains(f.hub.Skerry("version", "-o", "json"), f.hub.Overview().Version)))
+}

@@ -19,7 +19,7 @@ CONTROLLER_GEN := $(TOOLS)/controller-gen-$(CONTROLLER_GEN_VERSION)/controller-g
 GOLANGCI_LINT  := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 
 .NOTPARALLEL:
-.PHONY: build skerry image dist node-tools up down test e2e bench lint generate check-generated check-versions
+.PHONY: build skerry image dist node-tools up down test e2e soak bench lint generate check-generated check-versions
 
 build: skerry
 	@test -e bin/skerry-lab || echo "The first build compiles Kubernetes itself: about 15 minutes on two cores. Later ones take seconds."
@@ -64,7 +64,15 @@ e2e: node-tools build
 	cd test/e2e/client && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
 	$(MAKE) --no-print-directory image IMAGE=localhost/skerry:e2e ARCHES=$$(go env GOARCH) PUSH=
 	go test -count=1 -timeout 30m -parallel 8 -tags e2e -v ./test/e2e
-	go test -count=1 -tags e2e -run ^TestLong -v ./test/integration
+	go test -count=1 -timeout 20m -tags e2e -run ^TestLong -v ./test/integration
+	$(MAKE) --no-print-directory soak ROUNDS=1
+
+# make soak SEED=21 ROUNDS=5
+SEED   ?= 1
+ROUNDS ?= 20
+
+soak: build
+	go test -count=1 -timeout 0 -tags e2e -v ./test/soak -first-seed $(SEED) -rounds $(ROUNDS)
 
 bench: node-tools build
 	hack/install-debian.sh haproxy:haproxy

@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	"skerry.dev/skerry/internal/registration"
 	. "skerry.dev/skerry/test/internal/labtest"
 )
@@ -175,4 +176,27 @@ func TestBadTokensChangeNothing(t *testing.T) {
 	f.edge2.AwaitReady(root, true)
 	Must(t, Equal(root.Generation, generation))
 	Must(t, f.hub.Gone(Named[fleetv1.FederationMember]("spare")))
+}
+
+func TestARoutersAccountReachesNoSecretAndNoSpec(t *testing.T) {
+	f, ctx := shared(t), t.Context()
+	makeNamespace(f.hub, f.ns)
+	f.hub.ApplyYAML(`{apiVersion: minecraft.skerry.dev/v1alpha1, kind: MinecraftDeployment, metadata: {name: a, namespace: %s}, spec: %s}`, f.ns, fleetSpec(f.ns+".example", "skerry-lobby", "", 0, 1))
+	router := clientAs(t, f.hub, signIn(t, f.hub, "skerry-system/skerry-router"))
+	patch := func(obj client.Object) error {
+		return router.Patch(ctx, obj, client.RawPatch(types.MergePatchType, []byte(`{"spec": {}}`)))
+	}
+	Must(t, router.List(ctx, &fleetv1.PhysicalInstanceList{}))
+	for what, err := range map[string]error{
+		"list Secrets":         router.List(ctx, &corev1.SecretList{}, client.InNamespace("skerry-system")),
+		"list works":           router.List(ctx, &workv1.ManifestWorkList{}),
+		"list all leases":      router.List(ctx, &coordinationv1.LeaseList{}),
+		"edit a fleet":         patch(Named[minecraftv1.MinecraftDeployment](f.ns + "/a")),
+		"edit an edge":         patch(Named[fleetv1.PhysicalInstance]("edge-1")),
+		"edit an edge's offer": patch(Named[coordinationv1.Lease]("edge-1/managed-cluster-lease")),
+	} {
+		if !apierrors.IsForbidden(err) {
+			t.Errorf("a router must not %s, and got %v", what, err)
+		}
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -47,7 +48,8 @@ type supervisor struct {
 	self, skerry string
 	ready        func(router string) error
 	fail         context.CancelCauseFunc
-	children     []*process.Process
+	// programs holds what stops each program of the control plane.
+	programs []func(kill <-chan struct{})
 }
 
 // supervise runs the cluster until ctx ends or one of its programs does.
@@ -82,9 +84,41 @@ func (s *supervisor) watch(child *process.Process, name, log string) {
 
 func (s *supervisor) stopAll() {
 	kill := process.After(programGrace)
-	for _, child := range slices.Backward(s.children) {
-		child.Stop(kill)
+	for _, stop := range slices.Backward(s.programs) {
+		stop(kill)
 	}
+}
+
+// keep runs a program of the control plane. One that is killed is started again, as a static pod would be. Any other end is the cluster's.
+func (s *supervisor) keep(program string, command []string) error {
+	log := s.path(program + ".log")
+	start := func() (*process.Process, error) {
+		cmd := exec.Command(command[0], command[1:]...) //nolint:noctx // stopAll ends it.
+		cmd.Dir = s.path()
+		return process.Start(cmd, log)
+	}
+	child, err := start()
+	if err != nil {
+		return err
+	}
+	stopping, stopped := make(chan (<-chan struct{}), 1), make(chan struct{})
+	s.programs = append(s.programs, func(kill <-chan struct{}) { stopping <- kill; <-stopped })
+	go func() {
+		defer close(stopped)
+		for err := error(nil); err == nil; child, err = start() {
+			select {
+			case kill := <-stopping:
+				child.Stop(kill)
+				return
+			case <-child.Exited:
+			}
+			if child.ExitCode() != 128+int(syscall.SIGKILL) {
+				break
+			}
+		}
+		s.fail(process.Failure(program, log))
+	}()
+	return nil
 }
 
 func until(ctx context.Context, done func() bool) error {
@@ -94,15 +128,7 @@ func until(ctx context.Context, done func() bool) error {
 // startControlPlane runs each program behind prefix, which may be empty.
 func (s *supervisor) startControlPlane(ctx context.Context, prefix []string) error {
 	run := func(program string) error {
-		command := slices.Concat(prefix, []string{s.self, program}, s.controlPlane().Args(program))
-		cmd := exec.Command(command[0], command[1:]...) //nolint:noctx // stopAll ends it.
-		cmd.Dir = s.path()
-		child, err := process.Start(cmd, s.path(program+".log"))
-		if err == nil {
-			s.children = append(s.children, child)
-			s.watch(child, program, s.path(program+".log"))
-		}
-		return err
+		return s.keep(program, slices.Concat(prefix, []string{s.self, program}, s.controlPlane().Args(program)))
 	}
 	clientset, err := kubernetes.NewForConfig(s.config)
 	if err != nil {

@@ -19,7 +19,7 @@ for platform in "$@"; do
   if [ "$GOOS" = linux ]; then
     eval "$build_lab" -o '"$stage/$name/bin/skerry-lab"' .
   fi
-  cp -R README.md CONTRIBUTING.md LICENSE docs examples "$stage/$name"
+  cp -R README.md CONTRIBUTING.md LICENSE NOTICE docs examples "$stage/$name"
   cp -R deploy/chart deploy/monitoring "$stage/$name/deploy"
   rm "$stage/$name/examples/examples.go"
   tar -C "$stage" -czf "$release/$name.tar.gz" "$name"

@@ -92,7 +92,7 @@ func (r *CloudInstanceReconciler) connect(ctx context.Context, req ctrl.Request,
 		return status.False("CredentialMissing", `%v: run "skerry invite" on the hub and join again`, err), nil
 	}
 	state := r.link.Connect(req, hublink.Target{
-		Source:  work.Source{Config: credential.Config(instance.Spec.Server), HubID: instance.Spec.ID, Namespace: instance.Spec.ClusterName},
+		Source:  work.Source{Config: credential.Config(instance.Spec.Server), HubID: instance.Spec.ID, Succeeds: instance.Spec.Succeeds, Namespace: instance.Spec.ClusterName},
 		Account: credential.Account,
 	})
 	if state.Offered != nil {

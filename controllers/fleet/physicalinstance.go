@@ -98,7 +98,7 @@ func (r *PhysicalInstanceReconciler) Reconcile(ctx context.Context, req ctrl.Req
 	if err == nil {
 		instance.Status.Tunnel, err = linkToEdge(ctx, r, instance)
 		setLinkCondition(instance, instance.Status.Tunnel)
-		err = errors.Join(err, r.recordHostnames(ctx, instance), r.upgrade(ctx, instance, instance.Status.UsedInvitation != before.Status.UsedInvitation))
+		err = errors.Join(err, r.recordHostnames(ctx, instance), r.upgrade(ctx, instance))
 	}
 	if err == nil && r.exposeAPI(ctx, instance) {
 		access.Recheck = min(cmp.Or(access.Recheck, apiRecheck), apiRecheck)

@@ -3,46 +3,70 @@ package fleet
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	workv1 "open-cluster-management.io/api/work/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	"skerry.dev/skerry/internal/apply"
+	"skerry.dev/skerry/internal/registration"
 	"skerry.dev/skerry/internal/shipped"
 	"skerry.dev/skerry/internal/status"
 	"skerry.dev/skerry/internal/version"
 )
 
-// upgrade brings an edge to the hub's own image. joined is true in the pass that sees it join.
-func (r *PhysicalInstanceReconciler) upgrade(ctx context.Context, instance *fleetv1.PhysicalInstance, joined bool) error {
+// jobSucceeded is not the well-known rule, which counts a failure too. Deleting a failed Job then tries again.
+const jobSucceeded = `object.?status.?conditions.orValue([]).exists(c, c.type == 'Complete' && c.status == 'True')`
+
+// upgrade brings an edge to the hub's own image.
+func (r *PhysicalInstanceReconciler) upgrade(ctx context.Context, instance *fleetv1.PhysicalInstance) error {
 	s := &instance.Status
 	if r.Image == "" || s.Credential == nil {
 		meta.RemoveStatusCondition(&s.Conditions, fleetv1.ConditionUpToDate)
 		return nil
 	}
-	// An edge from before images were recorded is known by its version.
-	if joined || s.Image == "" && s.AgentVersion == version.Version {
-		s.Image = r.Image
-	}
-	delivery := &workv1.ManifestWork{ObjectMeta: metav1.ObjectMeta{Namespace: instance.Name, Name: shipped.UpgradeWork}}
-	if s.Image == r.Image || instance.Spec.KeepImage {
-		verdict := status.True("Current", "the edge has %s, or an image of its own", r.Image)
-		if s.Image != r.Image {
-			verdict = status.False("ImageKept", "spec.keepImage holds the edge back from %s", r.Image)
-		}
-		status.Set(instance, fleetv1.ConditionUpToDate, verdict)
-		_, err := deleteChild(ctx, r.Client, instance, delivery)
+	lease, delivery := &coordinationv1.Lease{}, &workv1.ManifestWork{ObjectMeta: metav1.ObjectMeta{Namespace: instance.Name, Name: shipped.UpgradeWork}}
+	if err := errors.Join(client.IgnoreNotFound(r.Get(ctx, client.ObjectKeyFromObject(delivery), delivery)),
+		client.IgnoreNotFound(r.Get(ctx, client.ObjectKey{Namespace: instance.Name, Name: registration.LeaseName}, lease))); err != nil {
 		return err
 	}
-	job := shipped.UpgradeJob(r.Image, s.Image)
+	// An agent from before images were reported is known by its version.
+	runs := lease.Annotations[registration.AgentImageAnnotation]
+	arrived := runs == r.Image || runs == "" && s.AgentVersion == version.Version
+	job := shipped.UpgradeJob(r.Image, s.Image, time.Duration(instance.Spec.LeaseDurationSeconds)*time.Second)
+	// Stopping a Job that is still checking the new agent would undo its work.
+	checking := delivery.Annotations[upgradeAnnotation] == job.Name && upgradeVerdict(delivery, job).Reason == reasonUpgrading
+	var verdict status.Verdict
+	switch {
+	case arrived && !checking:
+		s.Image, verdict = r.Image, status.True("Current", "the edge runs %s", r.Image)
+	case instance.Spec.KeepImage:
+		verdict = status.False(reasonKept, "spec.keepImage holds the edge back from %s", r.Image)
+	case runs != "" && !shipped.Follows(runs, s.Image, r.Image):
+		verdict = status.False(reasonKept, `the edge has an image of its own: update it with "skerry invite %s" and "skerry join"`, instance.Name)
+	default:
+		err := r.deliverUpgrade(ctx, instance, delivery, job)
+		status.Set(instance, fleetv1.ConditionUpToDate, upgradeVerdict(delivery, job))
+		return err
+	}
+	status.Set(instance, fleetv1.ConditionUpToDate, verdict)
+	_, err := deleteChild(ctx, r.Client, instance, delivery)
+	return err
+}
+
+func (r *PhysicalInstanceReconciler) deliverUpgrade(ctx context.Context, instance *fleetv1.PhysicalInstance, delivery *workv1.ManifestWork, job *batchv1.Job) error {
 	encoded, err := json.Marshal(job)
 	if err != nil {
 		return err
 	}
-	if err := ensureChild(ctx, r.Client, instance, delivery, func() {
+	return ensureChild(ctx, r.Client, instance, delivery, func() {
 		if delivery.Annotations[upgradeAnnotation] == job.Name {
 			return
 		}
@@ -50,24 +74,27 @@ func (r *PhysicalInstanceReconciler) upgrade(ctx context.Context, instance *flee
 		delivery.Spec.Workload.Manifests = []workv1.Manifest{{RawExtension: runtime.RawExtension{Raw: encoded}}}
 		delivery.Spec.ManifestConfigs = []workv1.ManifestConfigOption{{
 			ResourceIdentifier: workv1.ResourceIdentifier{Group: batchv1.GroupName, Resource: "jobs", Namespace: job.Namespace, Name: job.Name},
-			ConditionRules:     []workv1.ConditionRule{{Condition: workv1.ManifestComplete, Type: workv1.WellKnownConditionsType}},
+			ConditionRules:     []workv1.ConditionRule{{Condition: workv1.ManifestComplete, Type: workv1.CelConditionExpressionsType, CelExpressions: []string{jobSucceeded}}},
 		}}
-	}); err != nil {
-		return err
-	}
+	})
+}
+
+const (
+	reasonUpgrading = "Upgrading"
+	reasonKept      = "ImageKept"
+)
+
+func upgradeVerdict(delivery *workv1.ManifestWork, job *batchv1.Job) status.Verdict {
 	complete, _ := status.Find(delivery.Status.Conditions, workv1.WorkComplete, delivery.Generation)
 	failed, _ := status.Find(delivery.Status.Conditions, workv1.WorkDegraded, delivery.Generation)
-	verdict := status.False("Upgrading", "the Job %s/%s there is installing %s; if its pod cannot start, the edge stays as it is", job.Namespace, job.Name, r.Image)
-	switch {
-	case delivery.DeletionTimestamp != nil:
-	case failed.OK:
-		verdict = status.False("UpgradeFailed", `the edge stays at its earlier image: the log of the Job %s/%s there says why; to try again, run "kubectl -n %s delete manifestwork %s"`,
-			job.Namespace, job.Name, instance.Name, delivery.Name)
+	switch name := job.Namespace + "/" + job.Name; {
 	case complete.OK:
-		s.Image = r.Image
+		return status.False(reasonKept, "the Job %s there has ended, and the edge reports another image: its log says why", name)
+	case failed.OK && failed.Reason == apply.ReasonFailed:
+		return status.False("UpgradeFailed", `the log of the Job %s there says why; to try again, delete that, or the ManifestWork %s/%s`, name, delivery.Namespace, delivery.Name)
+	default:
+		return status.False(reasonUpgrading, "the Job %s there is installing %s; if its pod cannot start, the edge stays as it is", name, job.Spec.Template.Spec.Containers[0].Image)
 	}
-	status.Set(instance, fleetv1.ConditionUpToDate, verdict)
-	return nil
 }
 
 // upgradeAnnotation names the Job in an upgrade's work.

@@ -98,6 +98,13 @@ spec:
                 maxLength: 2048
                 pattern: ^https://
                 type: string
+              succeeds:
+                description: Succeeds lists the hubs that this one was restored from.
+                  It may delete what they delivered, by deleting the same work.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
             required:
             - clusterName
             - credentialsSecretRef

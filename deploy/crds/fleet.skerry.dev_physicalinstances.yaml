@@ -253,8 +253,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               image:
-                description: Image is the hub's image as of when the edge joined,
-                  or was last updated.
+                description: Image is the last of the hub's images that the edge has
+                  run.
                 type: string
               kubernetesVersion:
                 description: KubernetesVersion is the version that the edge reports.

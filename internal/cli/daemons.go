@@ -15,7 +15,7 @@ import (
 	"skerry.dev/skerry/internal/daemon"
 	"skerry.dev/skerry/internal/gateway"
 	"skerry.dev/skerry/internal/hostnet"
-	"skerry.dev/skerry/internal/install"
+	"skerry.dev/skerry/internal/version"
 )
 
 // listenHost is empty, for all addresses, unless processes share a network.
@@ -42,7 +42,7 @@ func (g *globals) process(process daemon.Process, cmd *cobra.Command) *cobra.Com
 	options := endpointFlags(cmd, daemon.HealthPort, daemon.MetricsPort)
 	cmd.Flags().StringSliceVar(&options.Controllers, "controllers", nil, "run only some of: "+strings.Join(process.Controllers(), ", "))
 	cmd.Flags().BoolVar(&options.LeaderElect, "leader-elect", true, "act only while holding the lease, so that replicas can stand by")
-	options.Image = os.Getenv(install.ImageVariable)
+	options.Image = version.Running()
 	cmd.Args = cobra.NoArgs
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		config, err := g.config()

@@ -19,7 +19,9 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	"skerry.dev/skerry/internal/install"
+	"skerry.dev/skerry/internal/overview"
 	"skerry.dev/skerry/internal/progress"
 	"skerry.dev/skerry/internal/registration"
 )
@@ -236,7 +238,18 @@ func (g *globals) uninstall() *cobra.Command {
 	cmd := &cobra.Command{Use: "uninstall", Args: cobra.NoArgs, Short: "Take Skerry off this cluster"}
 	removal := removalFlags(cmd)
 	cmd.Flags().BoolVar(&removal.Force, "force", false, "uninstall a hub that still has edges; they keep their workloads")
+	only := cmd.Flags().String("only", "", "hub or edge: do nothing on a cluster that is the other")
 	return g.operate(cmd, func(ctx context.Context, op operation, _ []string) error {
+		root, err := overview.ConnectionHub(ctx, op)
+		switch {
+		case !slices.Contains([]string{"", fleetv1.RoleHub, fleetv1.RoleEdge}, *only):
+			return errors.New("--only is hub or edge")
+		case err != nil:
+			return err
+		case root != nil && *only != "" && (root.Spec.Hub == nil) != (*only == fleetv1.RoleHub):
+			op.progress.Step("This cluster is no %s, so it stays as it is", *only)
+			return nil
+		}
 		if err := op.Uninstall(ctx, *removal); err != nil {
 			return err
 		}

@@ -14,18 +14,20 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/duration"
+	addonv1 "open-cluster-management.io/api/addon/v1alpha1"
+	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"skerry.dev/skerry/internal/kubefed"
 	"skerry.dev/skerry/internal/overview"
 )
 
-// stuckDeletions looks at every kind in the category skerry, which has the federated kinds and those of packs too.
+// stuckDeletions looks at every kind in the category skerry, which has the federated kinds and those of packs too, and at works and add-ons.
 func (d Doctor) stuckDeletions(ctx context.Context) (findings []Finding, err error) {
 	var crds apiextensionsv1.CustomResourceDefinitionList
 	err = d.Client.List(ctx, &crds)
 	for _, crd := range crds.Items {
-		if !slices.Contains(crd.Spec.Names.Categories, "skerry") && crd.Spec.Group != kubefed.GroupVersion.Group {
+		if !slices.Contains(crd.Spec.Names.Categories, "skerry") && !slices.Contains([]string{kubefed.GroupVersion.Group, workv1.GroupName, addonv1.GroupName}, crd.Spec.Group) {
 			continue
 		}
 		version, versionErr := apihelpers.GetCRDStorageVersion(&crd)

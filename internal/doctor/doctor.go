@@ -2,6 +2,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -64,8 +65,10 @@ func contact(o *overview.Overview) (findings []Finding) {
 	switch {
 	case o.Reason == "NotRunning":
 		findings = append(findings, Finding{NotRunning, o.Name, o.Message, `see "kubectl -n skerry-system describe pods"; most often the image cannot be pulled`})
-	case o.Role == fleetv1.RoleEdge && !o.Ready:
-		findings = append(findings, Finding{HubUnreachable, o.Name, o.Message, "the agent has to reach the hub's API server over TCP, under a name in its certificate; it reconnects by itself"})
+	case o.Role == fleetv1.RoleEdge && o.Reason == HubUnreachable:
+		findings = append(findings, Finding{HubUnreachable, o.Name, o.Message, "let the agent reach the hub's API server over TCP; it reconnects by itself"})
+	case o.Role == fleetv1.RoleEdge && !o.Ready && o.Reason != "Pending":
+		findings = append(findings, Finding{HubUnreachable, o.Name, o.Message, `check this machine's clock, then run "skerry invite ` + o.Name + `" on the hub, and "skerry join" here`})
 	}
 	for _, c := range o.Clusters {
 		switch {
@@ -89,7 +92,7 @@ func links(o *overview.Overview) (findings []Finding) {
 			findings = append(findings, Finding{UDPBlocked, subject, "heartbeats arrive, but " + link.Message, "open UDP 4500 to the hub's gateway node, and let the edge send to it"})
 		case strings.Contains(link.Message, fleetv1.LinkNarrow):
 			findings = append(findings, Finding{MTU, subject, "small packets pass, but " + fleetv1.LinkNarrow,
-				"let ICMP pass between the two, or lower the MTU of both gateway nodes' network interfaces to that of the path; the tunnel follows it"})
+				"let ICMP pass between the two, or lower the MTU of both gateway nodes' network interfaces to that of the path; the tunnel follows it, and needs 1360"})
 		}
 	}
 	return findings
@@ -123,12 +126,13 @@ func pools(o *overview.Overview) (findings []Finding) {
 }
 
 func versions(o *overview.Overview) (findings []Finding) {
-	if o.Version != "" && o.Version != version.Version {
-		findings = append(findings, Finding{VersionSkew, "this program", fmt.Sprintf("it is %s, and the cluster runs %s", version.Version, o.Version),
+	runs := cmp.Or(o.Version, "an earlier version")
+	if (o.Version != "" || o.Ready) && o.Version != version.Version {
+		findings = append(findings, Finding{VersionSkew, "this program", fmt.Sprintf("it is %s, and the cluster runs %s", version.Version, runs),
 			"use the cluster's version of skerry, or update the cluster with this one and its --image"})
 	}
 	for _, c := range o.Clusters {
-		if c.AgentVersion != "" && o.Version != "" && c.AgentVersion != o.Version {
+		if c.AgentVersion != "" && c.Reason != "Left" && o.Version != "" && c.AgentVersion != o.Version {
 			findings = append(findings, Finding{VersionSkew, c.Name, fmt.Sprintf("it runs %s, and the hub %s", c.AgentVersion, o.Version),
 				fmt.Sprintf(`its PhysicalInstance's condition UpToDate says how its update stands; "skerry invite %s" and "skerry join" update it by hand`, c.Name)})
 		}

@@ -160,3 +160,17 @@ func (s *pass) forgetApproved(ctx context.Context) error {
 	}
 	return client.IgnoreNotFound(s.client.Delete(ctx, s.approvedRecord()))
 }
+
+// Rebase makes a work read the same as the first generation of a new object, for a backup.
+func Rebase(w *workv1.ManifestWork) {
+	if _, staged := w.Annotations[stagedOverAnnotation]; staged {
+		w.Annotations[stagedOverAnnotation] = map[bool]string{true: "-1", false: "1"}[hasAnswered(w)]
+	}
+	for i := range w.Status.Conditions {
+		if c := &w.Status.Conditions[i]; c.ObservedGeneration == w.Generation {
+			c.ObservedGeneration = 1
+		} else {
+			c.ObservedGeneration = 0
+		}
+	}
+}

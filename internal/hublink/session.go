@@ -114,6 +114,7 @@ func factsOf(ctx context.Context, clientset kubernetes.Interface) (map[string]st
 		registration.ClusterIDAnnotation:         string(system.UID),
 		registration.KubernetesVersionAnnotation: server.GitVersion,
 		registration.AgentVersionAnnotation:      version.Version,
+		registration.AgentImageAnnotation:        version.Running(),
 	}, nil
 }
 

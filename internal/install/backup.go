@@ -9,7 +9,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	workv1 "open-cluster-management.io/api/work/v1"
@@ -44,6 +46,8 @@ type HubBackup struct {
 	Objects []*unstructured.Unstructured `json:"objects"`
 }
 
+const workKind = "ManifestWork"
+
 // harvest gathers objects, and remembers the first failure.
 type harvest struct {
 	*Cluster
@@ -60,9 +64,12 @@ func (h *harvest) take(ctx context.Context, kind schema.GroupVersionKind, keep f
 		if obj.GetDeletionTimestamp() != nil || keep != nil && !keep(&obj) {
 			continue
 		}
-		delete(obj.Object, "status")
-		for _, field := range []string{"resourceVersion", "generation", "managedFields", "finalizers"} {
-			unstructured.RemoveNestedField(obj.Object, "metadata", field)
+		unstructured.RemoveNestedField(obj.Object, "metadata", "managedFields")
+		obj.SetResourceVersion("")
+		// A work's status says what its member has. Every other status is worked out again.
+		if obj.GetKind() != workKind {
+			delete(obj.Object, "status")
+			obj.SetFinalizers(nil)
 		}
 		h.objects = append(h.objects, &obj)
 	}
@@ -111,14 +118,14 @@ func (h *harvest) takeFleet(ctx context.Context) (edges []string) {
 	h.take(ctx, fleet("ConnectionHub"), nil)
 	h.take(ctx, fleet("FederationHost"), nil)
 	h.take(ctx, fleet("PhysicalInstance"), func(instance *unstructured.Unstructured) bool {
-		if _, joined, _ := unstructured.NestedMap(instance.Object, "status", "credential"); joined {
-			edges = append(edges, instance.GetName())
-		}
 		unstructured.RemoveNestedField(instance.Object, "spec", "invitation")
 		return true
 	})
 	h.take(ctx, fleet("FederationMember"), func(member *unstructured.Unstructured) bool {
 		name, _, _ := unstructured.NestedString(member.Object, "spec", "credentialsSecretRef", "name")
+		if owner := metav1.GetControllerOf(member); owner != nil && owner.Kind == "PhysicalInstance" {
+			edges = append(edges, member.GetName())
+		}
 		credentials.Insert(name)
 		return true
 	})
@@ -153,8 +160,14 @@ func (h *harvest) takeTunnel(ctx context.Context) {
 
 // takeDeliveries takes the works too, as they hold how replicas are split and how far a rollout has come.
 func (h *harvest) takeDeliveries(ctx context.Context, targets []fleetv1.TargetType) {
-	h.take(ctx, workv1.SchemeGroupVersion.WithKind("ManifestWork"), func(w *unstructured.Unstructured) bool {
-		return !slices.Contains(tunnelWorks, w.GetName()) && w.GetName() != shipped.UpgradeWork
+	h.take(ctx, workv1.SchemeGroupVersion.WithKind(workKind), func(obj *unstructured.Unstructured) bool {
+		w := &workv1.ManifestWork{}
+		err := runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, w)
+		if federation.Rebase(w); err == nil {
+			obj.Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(w)
+		}
+		h.err = cmp.Or(h.err, err)
+		return !slices.Contains(tunnelWorks, w.Name) && w.Name != shipped.UpgradeWork
 	})
 	h.take(ctx, schedulingv1.GroupVersion.WithKind("ReplicaSchedulingPreference"), nil)
 	h.take(ctx, packsv1.GroupVersion.WithKind("ResourcePack"), func(pack *unstructured.Unstructured) bool { return pack.GetLabels()[kubefed.ManagedLabel] != "true" })

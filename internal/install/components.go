@@ -12,6 +12,7 @@ import (
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	"skerry.dev/skerry/internal/daemon"
 	"skerry.dev/skerry/internal/shipped"
+	"skerry.dev/skerry/internal/version"
 )
 
 // component is one of Skerry's processes, named as its subcommand.
@@ -22,9 +23,6 @@ const (
 	agent  component = "agent"
 	router component = "router"
 )
-
-// ImageVariable tells the hub and the agent their own image.
-const ImageVariable = "SKERRY_IMAGE"
 
 const (
 	// RouterDrain is how long a router that is told to stop waits for its players.
@@ -66,7 +64,7 @@ func (c component) container(image string) corev1.Container {
 		container.Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: int64(endpointLag.Seconds())}}}
 	}
 	if c != router {
-		container.Env = []corev1.EnvVar{{Name: ImageVariable, Value: image}}
+		container.Env = []corev1.EnvVar{{Name: version.ImageVariable, Value: image}}
 	}
 	return container
 }

@@ -50,7 +50,10 @@ func (c *Cluster) Join(ctx context.Context, token registration.Token, options Ed
 		return err
 	}
 	secret.Data = credential.SecretData()
-	settings.Image = cmp.Or(settings.Image, token.Image)
+	// A restored hub updates its edges in the usual way, which can be undone.
+	if previous == nil || !slices.Contains(token.Succeeds, previous.Spec.Hub.ID) {
+		settings.Image = cmp.Or(settings.Image, token.Image)
+	}
 	if settings, err = c.current(ctx, settings, previous); err != nil {
 		return err
 	}
@@ -68,7 +71,7 @@ func (c *Cluster) Join(ctx context.Context, token registration.Token, options Ed
 	all, err := edgeManifests(settings, secret, fleetv1.ConnectionHubSpec{
 		InstanceType: fleetv1.InstanceTypePhysical, InstanceName: token.Edge, ExposeAPI: expose,
 		Hub: &fleetv1.HubReference{Name: token.HubName, HubEndpoint: fleetv1.HubEndpoint{
-			ID: token.HubID, Server: token.Server, CredentialsSecretRef: fleetv1.SecretReference{Name: secret.Name},
+			ID: token.HubID, Succeeds: token.Succeeds, Server: token.Server, CredentialsSecretRef: fleetv1.SecretReference{Name: secret.Name},
 		}},
 	})
 	if err != nil {

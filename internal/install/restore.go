@@ -10,9 +10,11 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -30,6 +32,9 @@ import (
 	"skerry.dev/skerry/internal/registration"
 	"skerry.dev/skerry/internal/status"
 )
+
+// restoredAsOf on the ConnectionHub is the time of its backup.
+const restoredAsOf = "fleet.skerry.dev/restored-as-of"
 
 func predecessors(root *fleetv1.ConnectionHub) []string {
 	return strings.FieldsFunc(root.Annotations[fleetv1.RestoredAnnotation], func(r rune) bool { return r == ',' })
@@ -71,9 +76,21 @@ func (c *Cluster) Restore(ctx context.Context, backup *HubBackup, options HubOpt
 	if present != nil && !slices.Contains(predecessors(present), string(root.UID)) {
 		return errors.New(`Skerry is installed on this cluster: restore to another, or run "skerry uninstall" first`) //nolint:staticcheck // It is a name.
 	}
+	taken := backup.Time.Format(time.RFC3339Nano)
+	if present != nil && present.Annotations[restoredAsOf] != taken {
+		return fmt.Errorf(`this hub was restored from another backup, of %s: run "skerry uninstall" first`, present.Annotations[restoredAsOf])
+	}
+	// Once the hub has run, what is missing has been deleted since.
+	if err := c.Get(ctx, client.ObjectKey{Namespace: fleetv1.SystemNamespace, Name: hub.name()}, &appsv1.Deployment{}); !apierrors.IsNotFound(err) {
+		if err != nil {
+			return err
+		}
+		return c.finishRestore(ctx, options)
+	}
 	if err := c.checkRestorable(ctx, backup); err != nil {
 		return err
 	}
+	metav1.SetMetaDataAnnotation(&root.ObjectMeta, restoredAsOf, taken)
 	metav1.SetMetaDataAnnotation(&root.ObjectMeta, fleetv1.RestoredAnnotation, strings.Join(append(predecessors(root), string(root.UID)), ","))
 	root.Spec.PublicAddress, options.RouterService = cmp.Or(options.PublicAddress, root.Spec.PublicAddress), cmp.Or(options.RouterService, backup.RouterService)
 	if root.Spec.SubmarinerSpec != nil {
@@ -95,10 +112,7 @@ func (c *Cluster) Restore(ctx context.Context, backup *HubBackup, options HubOpt
 	if err := c.createAll(ctx, objects); err != nil {
 		return err
 	}
-	if err := c.InstallHub(ctx, options, false); err != nil {
-		return err
-	}
-	return c.awaitRestored(ctx)
+	return c.finishRestore(ctx, options)
 }
 
 func (c *Cluster) checkRestorable(ctx context.Context, backup *HubBackup) error {
@@ -126,10 +140,7 @@ func (c *Cluster) createAll(ctx context.Context, objects []*unstructured.Unstruc
 			}
 			obj.SetOwnerReferences(owners)
 			obj.SetUID("")
-			err := c.Create(ctx, obj)
-			if apierrors.IsAlreadyExists(err) {
-				err = c.Get(ctx, client.ObjectKeyFromObject(obj), obj)
-			}
+			err := c.createWithStatus(ctx, obj)
 			// A kind is served only a moment after its CRD is made.
 			if name := obj.GetKind() + " " + path.Join(obj.GetNamespace(), obj.GetName()); err != nil && overview.IgnoreAbsent(err) == nil {
 				return status.False("NotServed", "%s: %v", name, err), nil
@@ -142,8 +153,24 @@ func (c *Cluster) createAll(ctx context.Context, objects []*unstructured.Unstruc
 	})
 }
 
-// awaitRestored does not wait for the ConnectionHub to be ready, as a federated type may lack its CRD here.
-func (c *Cluster) awaitRestored(ctx context.Context) error {
+func (c *Cluster) createWithStatus(ctx context.Context, obj *unstructured.Unstructured) error {
+	saved := obj.Object["status"]
+	err := c.Create(ctx, obj)
+	if apierrors.IsAlreadyExists(err) {
+		err = c.Get(ctx, client.ObjectKeyFromObject(obj), obj)
+	}
+	if err != nil || obj.GetKind() != workKind || saved == nil {
+		return err
+	}
+	obj.Object["status"] = saved
+	return c.Status().Update(ctx, obj)
+}
+
+// finishRestore does not wait for the ConnectionHub to be ready, as a federated type may lack its CRD here.
+func (c *Cluster) finishRestore(ctx context.Context, options HubOptions) error {
+	if err := c.InstallHub(ctx, options, false); err != nil {
+		return err
+	}
 	set := &clusterv1beta2.ManagedClusterSet{}
 	if err := c.progress.Wait(ctx, "Waiting for Skerry's pods", func() (status.Verdict, error) {
 		if err := c.Get(ctx, client.ObjectKey{Name: fleetv1.ClusterSetName}, set); err != nil {

@@ -7,23 +7,22 @@ import (
 	"slices"
 	"time"
 
-	"github.com/google/go-containerregistry/pkg/name"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	"skerry.dev/skerry/internal/apply"
 	"skerry.dev/skerry/internal/overview"
 	"skerry.dev/skerry/internal/registration"
+	"skerry.dev/skerry/internal/shipped"
 	"skerry.dev/skerry/internal/status"
 )
 
 // undoTimeout is apart from the upgrade's own, which may be what has ended it.
-const undoTimeout = 20 * time.Second
+const undoTimeout = 10 * time.Minute
 
 // UpgradeEdge moves an edge to an image, and back if its agent does not then reach the hub. The hub has it run
 // from that very image, so one that cannot be pulled or started changes nothing. former is the hub's last image, if known.
@@ -35,7 +34,7 @@ func (c *Cluster) UpgradeEdge(ctx context.Context, image, former string) error {
 	if err != nil {
 		return err
 	}
-	if root.Spec.Image != former && repository(root.Spec.Image) != repository(image) {
+	if !shipped.Follows(root.Spec.Image, former, image) {
 		c.progress.Step("This edge keeps its own image, %s", root.Spec.Image)
 		return nil
 	}
@@ -45,31 +44,33 @@ func (c *Cluster) UpgradeEdge(ctx context.Context, image, former string) error {
 	if err := errors.Join(err, manifestsErr, beforeErr); err != nil {
 		return err
 	}
-	err = c.rollOut(ctx, all, true, func() error { return c.awaitHeartbeat(ctx, root) })
+	results, err := c.apply(ctx, all)
 	if err == nil {
-		return nil
+		err = c.awaitNewAgent(ctx, root)
 	}
-	c.progress.Step("Going back to %s", root.Spec.Image)
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoTimeout)
 	defer cancel()
-	for _, obj := range before {
-		err = errors.Join(err, c.putBack(ctx, obj))
-	}
-	return err
-}
-
-func repository(image string) string {
-	reference, err := name.ParseReference(image)
-	if err != nil {
-		return image
-	}
-	return reference.Context().Name()
+	// The edge's API server may be away for a while, so an error here is only a reason to wait.
+	return errors.Join(err, c.progress.Wait(ctx, "Finishing", func() (status.Verdict, error) {
+		now, finishErr := overview.ConnectionHub(ctx, c)
+		switch {
+		case finishErr != nil:
+		case now == nil || now.Spec.Hub == nil || now.Spec.Hub.CredentialsSecretRef != root.Spec.Hub.CredentialsSecretRef:
+			c.progress.Step("The edge has joined again or left meanwhile, so it stays as that has made it")
+		case err == nil:
+			finishErr = c.settle(ctx, results, false, nil)
+		default:
+			c.progress.Step("Going back to %s", root.Spec.Image)
+			finishErr = c.putBack(ctx, before, now, root.Spec.Image)
+		}
+		return done.Or(finishErr), nil
+	}))
 }
 
 // snapshot reads what decides whether the agent runs. CRDs only ever gain fields, and stay.
 func (c *Cluster) snapshot(ctx context.Context, all []apply.Manifest) (objects []*unstructured.Unstructured, err error) {
 	for _, m := range all {
-		if !slices.Contains([]string{"ClusterRole", "Role", "Deployment", "ConnectionHub"}, m.Object.GetKind()) {
+		if !slices.Contains([]string{"ClusterRole", "Role", "Deployment"}, m.Object.GetKind()) {
 			continue
 		}
 		live := m.Object.DeepCopy()
@@ -82,21 +83,25 @@ func (c *Cluster) snapshot(ctx context.Context, all []apply.Manifest) (objects [
 	return objects, nil
 }
 
-func (c *Cluster) putBack(ctx context.Context, earlier *unstructured.Unstructured) error {
-	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-		live := earlier.DeepCopy()
-		if err := c.Get(ctx, client.ObjectKeyFromObject(live), live); err != nil {
-			return err
-		}
-		earlier.SetResourceVersion(live.GetResourceVersion())
-		return c.Update(ctx, earlier)
-	})
+func (c *Cluster) putBack(ctx context.Context, earlier []*unstructured.Unstructured, root *fleetv1.ConnectionHub, image string) error {
+	before := root.DeepCopy()
+	root.Spec.Image = image
+	err := c.Patch(ctx, root, client.MergeFrom(before))
+	for _, obj := range earlier {
+		// These kinds take an update that names no version.
+		obj.SetResourceVersion("")
+		err = errors.Join(err, client.IgnoreNotFound(c.Update(ctx, obj.DeepCopy())))
+	}
+	return err
 }
 
-// awaitHeartbeat asks the hub, as the edge's own status may still be the old agent's.
-func (c *Cluster) awaitHeartbeat(ctx context.Context, root *fleetv1.ConnectionHub) error {
+// awaitNewAgent asks the hub for a heartbeat, as the edge's own status may still be the old agent's.
+func (c *Cluster) awaitNewAgent(ctx context.Context, root *fleetv1.ConnectionHub) error {
 	var last *metav1.MicroTime
-	return c.progress.Wait(ctx, "Waiting for the new agent to reach the hub", func() (status.Verdict, error) {
+	check := func() (status.Verdict, error) {
+		if ready, err := c.podsReady(ctx); err != nil || !ready.OK {
+			return ready, err
+		}
 		var pods corev1.PodList
 		credential, err := c.storedCredential(ctx, root.Spec.Hub.CredentialsSecretRef.Name)
 		if err := errors.Join(err, c.List(ctx, &pods, client.InNamespace(fleetv1.SystemNamespace), client.MatchingLabels(agent.labels()))); err != nil {
@@ -113,5 +118,9 @@ func (c *Cluster) awaitHeartbeat(ctx context.Context, root *fleetv1.ConnectionHu
 			return status.False("Silent", "it has sent no heartbeat"), nil
 		}
 		return done, nil
+	}
+	return c.progress.Wait(ctx, "Waiting for the new agent to reach the hub", func() (status.Verdict, error) {
+		verdict, err := check()
+		return verdict.Or(err), nil
 	})
 }

@@ -25,6 +25,7 @@ const (
 	ClusterIDAnnotation         = "fleet.skerry.dev/cluster-id"
 	KubernetesVersionAnnotation = "fleet.skerry.dev/kubernetes-version"
 	AgentVersionAnnotation      = "fleet.skerry.dev/agent-version"
+	AgentImageAnnotation        = "fleet.skerry.dev/agent-image"
 	// LeftAnnotation names the account that an edge has given up.
 	LeftAnnotation = "fleet.skerry.dev/left"
 	// NextAccountAnnotation is written by the hub, to offer a connected edge a new credential.

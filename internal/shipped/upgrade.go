@@ -3,6 +3,8 @@ package shipped
 import (
 	"time"
 
+	"github.com/google/go-containerregistry/pkg/name"
+
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,11 +19,12 @@ import (
 const UpgradeWork = "skerry-upgrade"
 
 // UpgradeJob has an image install itself on an edge. Its arguments have to work in every later release.
-func UpgradeJob(image, former string) *batchv1.Job {
-	// Pulling the image may take most of this.
-	const deadline = time.Hour
+func UpgradeJob(image, former string, heartbeat time.Duration) *batchv1.Job {
+	timeout := 5*time.Minute + heartbeat
+	// The rest is for pulling the image.
+	deadline := timeout + time.Hour
 	container := Container("upgrade-edge", image, 0, 0)
-	container.Args = append(container.Args, "--image="+image, "--former="+former)
+	container.Args = append(container.Args, "--image="+image, "--former="+former, "--timeout="+timeout.String())
 	container.Ports, container.ReadinessProbe, container.LivenessProbe = nil, nil, nil
 	return &batchv1.Job{
 		TypeMeta:   metav1.TypeMeta{APIVersion: batchv1.SchemeGroupVersion.String(), Kind: "Job"},
@@ -33,4 +36,17 @@ func UpgradeJob(image, former string) *batchv1.Job {
 			}},
 		},
 	}
+}
+
+// Follows says whether an edge's image is one that its hub replaces: the hub's former one, or another of the same repository.
+func Follows(own, former, next string) bool {
+	return own == former || repository(own) == repository(next)
+}
+
+func repository(image string) string {
+	reference, err := name.ParseReference(image)
+	if err != nil {
+		return image
+	}
+	return reference.Context().Name()
 }

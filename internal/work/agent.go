@@ -52,6 +52,8 @@ type Source struct {
 	Config *rest.Config
 	// HubID tells this hub's deliveries from any other's.
 	HubID string
+	// Succeeds has the IDs of the hubs that this one was restored from.
+	Succeeds []string
 	// Namespace is this cluster's namespace on the hub.
 	Namespace string
 }
@@ -108,10 +110,12 @@ func (a *Agent) Run(ctx context.Context, from Source) error {
 	return group.Wait()
 }
 
+func hashOf(hubID string) string { return names.Hash(12, hubID) }
+
 type caches struct{ hub, local cache.Cache }
 
 func (a *Agent) newReconciler(ctx context.Context, from Source) (r *reconciler, c caches, err error) {
-	r = &reconciler{agent: a, hubHash: names.Hash(12, from.HubID), namespace: from.Namespace, connected: a.Clock.Now()}
+	r = &reconciler{agent: a, hubHash: hashOf(from.HubID), succeeds: from.Succeeds, namespace: from.Namespace, connected: a.Clock.Now()}
 	fixed := workMapper()
 	if r.hub, err = client.New(from.Config, client.Options{Scheme: scheme.Scheme, Mapper: fixed}); err != nil {
 		return nil, c, err

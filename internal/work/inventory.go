@@ -102,14 +102,14 @@ func identifier(key apply.Key) workv1.ResourceIdentifier {
 	return workv1.ResourceIdentifier{Group: key.Group, Resource: key.Resource, Namespace: key.Namespace, Name: key.Name}
 }
 
-func (r *reconciler) inventoryName(work string) string {
-	return names.Fit(r.hubHash+"-"+work, validation.DNS1123SubdomainMaxLength)
+func inventoryName(hubHash, work string) string {
+	return names.Fit(hubHash+"-"+work, validation.DNS1123SubdomainMaxLength)
 }
 
 // loadInventory returns nil if there is none. It skips the cache, as a stale list would leak objects.
-func (r *reconciler) loadInventory(ctx context.Context, work string) (*Inventory, error) {
+func (r *reconciler) loadInventory(ctx context.Context, hubHash, work string) (*Inventory, error) {
 	record := &workv1.AppliedManifestWork{}
-	if err := r.local.Get(ctx, client.ObjectKey{Name: r.inventoryName(work)}, record); err != nil {
+	if err := r.local.Get(ctx, client.ObjectKey{Name: inventoryName(hubHash, work)}, record); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
 	return &Inventory{client: r.local, record: record}, nil
@@ -121,7 +121,7 @@ func (r *reconciler) openInventory(ctx context.Context, work *workv1.ManifestWor
 	if err != nil {
 		return nil, err
 	}
-	record := &workv1.AppliedManifestWork{ObjectMeta: metav1.ObjectMeta{Name: r.inventoryName(work.Name)}}
+	record := &workv1.AppliedManifestWork{ObjectMeta: metav1.ObjectMeta{Name: inventoryName(r.hubHash, work.Name)}}
 	// With nothing to record or prune, the cache will do. If it lags, its catching up starts another pass.
 	cached := &Inventory{client: r.local, record: &workv1.AppliedManifestWork{}}
 	if r.inventories.Get(ctx, client.ObjectKeyFromObject(record), cached.record) == nil && slices.Equal(cached.Refs(), refs) &&

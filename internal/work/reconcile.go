@@ -29,6 +29,7 @@ const pollInterval = 10 * time.Second
 type reconciler struct {
 	agent     *Agent
 	hubHash   string
+	succeeds  []string
 	namespace string
 	connected time.Time
 

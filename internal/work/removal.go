@@ -37,11 +37,7 @@ func (r *reconciler) finalize(ctx context.Context, req reconcile.Request, work *
 	if work.DeletionTimestamp == nil {
 		return reconcile.Result{}, nil
 	}
-	inventory, err := r.loadInventory(ctx, work.Name)
-	if err != nil {
-		return reconcile.Result{}, err
-	}
-	pending, err := r.remove(ctx, req, inventory, work.Spec)
+	pending, err := r.removeAll(ctx, req, work.Spec)
 	if err == nil && len(pending) == 0 {
 		return reconcile.Result{}, status.IgnoreStale(r.patchFinalizer(ctx, work, controllerutil.RemoveFinalizer))
 	}
@@ -55,9 +51,27 @@ func (r *reconciler) finalize(ctx context.Context, req reconcile.Request, work *
 	return reconcile.Result{}, errors.Join(err, r.writeStatus(ctx, work, *next))
 }
 
+// removeAll also covers a work that was deleted on a restored hub before this cluster had it from there.
+func (r *reconciler) removeAll(ctx context.Context, req reconcile.Request, spec workv1.ManifestWorkSpec) (pending []apply.Ref, err error) {
+	hashes := []string{r.hubHash}
+	for _, id := range r.succeeds {
+		hashes = append(hashes, hashOf(id))
+	}
+	for _, hash := range hashes {
+		inventory, err := r.loadInventory(ctx, hash, req.Name)
+		if err == nil {
+			pending, err = r.remove(ctx, req, inventory, spec)
+		}
+		if err != nil || len(pending) > 0 {
+			return pending, err
+		}
+	}
+	return nil, nil
+}
+
 // evict handles an inventory whose work is not on the hub.
 func (r *reconciler) evict(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	inventory, err := r.loadInventory(ctx, req.Name)
+	inventory, err := r.loadInventory(ctx, r.hubHash, req.Name)
 	if err != nil || inventory == nil {
 		r.watches.Follow(req, nil)
 		return reconcile.Result{}, err

@@ -26,6 +26,7 @@ import (
 	"skerry.dev/skerry/internal/federation"
 	"skerry.dev/skerry/internal/kubefed"
 	"skerry.dev/skerry/internal/status"
+	"skerry.dev/skerry/internal/version"
 	. "skerry.dev/skerry/test/internal/labtest"
 )
 
@@ -97,6 +98,8 @@ func deliverTo(b *testing.B, size int) {
 	lab := Start(b, "--bare", "--edges", "site")
 	hub, site := lab.Cluster(b, "hub"), lab.Cluster(b, "site")
 	hub.Skerry("install", "--public-address", "127.0.0.1", "--tunnel=false")
+	// The members are to pass for the hub's version, or it would update them.
+	version.Version = hub.Overview().Version
 	// This installs the agent's account and roles. No pod of that image starts.
 	site.Skerry("join", hub.Skerry("invite", "site"), "--image", "none", "--wait=false")
 	local, err := clientcmd.BuildConfigFromFlags("", site.KubeconfigOf("skerry-system/skerry-agent"))

@@ -92,7 +92,7 @@ func (m mesh) lostNode(t *testing.T) {
 // narrowPath has a home router drop large packets, and tell nobody.
 func (m mesh) narrowPath(t *testing.T) {
 	nat := m.lab.Host(t, "edge-2.nat")
-	nat.Run(t, `nft 'table inet test { chain narrow { type filter hook forward priority -10; meta l4proto udp meta length > 1300 drop; }; }'`)
+	nat.Run(t, `nft 'table inet test { chain narrow { type filter hook forward priority -10; meta l4proto udp meta length > 1400 drop; }; }'`)
 	m.hub.Diagnose(doctor.MTU, "edge-2")
 	nat.Run(t, "nft delete table inet test")
 	Eventually(t, func() error { return Equal(linkOf(m.hub, "edge-2").Message, "direct") })

@@ -19,9 +19,9 @@ import (
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	operatorv1 "skerry.dev/skerry/api/submariner/v1alpha1"
-	"skerry.dev/skerry/internal/broker"
 	"skerry.dev/skerry/internal/doctor"
 	"skerry.dev/skerry/internal/shipped"
+	"skerry.dev/skerry/internal/status"
 	. "skerry.dev/skerry/test/internal/labtest"
 )
 
@@ -31,7 +31,7 @@ func TestLongAHubIsUpdatedAndLost(t *testing.T) {
 	hub, edge, spare := lab.Cluster(t, "hub"), lab.Cluster(t, "edge"), lab.Cluster(t, "spare")
 	hub.Skerry("install", "--public-address", "127.0.0.1", "--image", "skerry:1")
 	edge.Skerry("join", hub.Skerry("invite", "edge", "-l", "tier=gold"))
-	instance := Named[fleetv1.PhysicalInstance]("edge")
+	instance, root := Named[fleetv1.PhysicalInstance]("edge"), Named[fleetv1.ConnectionHub]("connection-hub")
 	hub.Merge(instance, `{"spec": {"leaseDurationSeconds": 3}}`)
 	Must(t, Contains(hub.Skerry("doctor"), "None of the usual faults"))
 
@@ -44,6 +44,17 @@ func TestLongAHubIsUpdatedAndLost(t *testing.T) {
 	addresses := takeAddresses(t, hub, edge)
 	block := takeABlock(t, hub, edge)
 	updateEdge(t, hub, edge)
+
+	// This rollout halts at the edge, which is the first by name.
+	staged := func(data string) {
+		hub.ApplyYAML(`{apiVersion: types.kubefed.io/v1beta1, kind: FederatedConfigMap, metadata: {name: staged, namespace: games, annotations: {skerry.dev/rollout-batch: "1"}}, spec: {placement: %s, template: {data: %s}}}`, everywhere, data)
+	}
+	staged("{key: good}")
+	hub.AwaitFederated(Federated("ConfigMap", "games/staged"), true, on{"hub": "", "edge": ""})
+	staged(`{key: bad, "not a key": x}`)
+	hub.AwaitFederated(Federated("ConfigMap", "games/staged"), false, on{"hub": held, "edge": "UpdateFailed"}, "RolloutHalted")
+	federateConfigMap(hub, "games", "doomed", onEdges, "x")
+	hub.AwaitFederated(Federated("ConfigMap", "games/doomed"), true, on{"edge": ""})
 
 	file := filepath.Join(t.TempDir(), "hub.json")
 	edge.Refuses("not a hub", "hub-backup", file)
@@ -67,26 +78,30 @@ func TestLongAHubIsUpdatedAndLost(t *testing.T) {
 	spare.AwaitCounts(fleet, 1, 1, 0)
 	makeNamespace(spare, "late")
 	spare.AwaitService(spare.PutPublicService("late/greedy", "pair", "ports: [{port: 8080}]"), false, "PoolFull")
+	spare.AwaitFederated(Federated("ConfigMap", "games/staged"), false, on{"hub": held, "edge": "ClusterNotReady"}, "RolloutHalted")
+	spare.Remove(Federated("ConfigMap", "games/doomed"))
+	spare.Merge(root, `{"spec": {"submarinerSpec": {"hubOnly": true}}}`)
 
 	edge.Skerry("join", token)
 	spare.AwaitFederated(Federated("MinecraftDeployment", "games/lobby"), true, on{"hub": "", "edge": ""})
+	edge.AwaitGone(Named[corev1.ConfigMap]("games/doomed"))
+	// The edge has to tell the new hub of another port, and gets its answer from there.
 	for name, address := range addresses {
-		service := Named[corev1.Service](name)
-		edge.Merge(service, `{"spec": {"sessionAffinity": "ClientIP"}}`)
+		service := edge.PutPublicService(name, "pair", "ports: [{port: 8080, name: a}, {port: 9090, name: b}]")
+		Eventually(t, func() error {
+			var claims apinetv1.PublicIPList
+			err := spare.List(t.Context(), &claims, client.InNamespace("edge"), client.MatchingLabels{apinetv1.TwinLabelPrefix + "service-name": service.Name})
+			if err != nil || len(claims.Items) != 1 || !status.ReadyOf(&claims.Items[0]).OK {
+				return errors.Join(err, errors.New("it has no one address"))
+			}
+			return errors.Join(Equal(len(claims.Items[0].Spec.Ports), 2), Equal(string(claims.Items[0].Status.IP), address))
+		})
 		Must(t, Equal(awaitAddress(edge, service), address))
 	}
-	Eventually(t, func() error {
-		var claims apinetv1.PublicIPList
-		err, held := spare.List(t.Context(), &claims, client.InNamespace("edge")), map[string]string{}
-		for _, claim := range claims.Items {
-			held["games/"+claim.Labels[apinetv1.TwinLabelPrefix+"service-name"]] = string(claim.Status.IP)
-		}
-		return errors.Join(err, Equal(held, addresses))
-	})
-	spare.AwaitReady(Named[fleetv1.FederationMember]("edge"), true)
-	delivery := Named[workv1.ManifestWork]("edge/" + broker.ResourceWork)
-	spare.Await(delivery, func() error { return Condition(delivery.Status.Conditions, workv1.WorkApplied, true) })
-	Must(t, errors.Join(Equal(awaitBlock(edge), block), spare.Read(instance), Equal(instance.Labels["tier"], "gold"), player.Connected()))
+	resource := Named[operatorv1.Submariner]("submariner-operator/submariner")
+	edge.Await(resource, func() error { return Equal(resource.Annotations[fleetv1.HubOnlyAnnotation], "true") })
+	Must(t, errors.Join(Equal(resource.Spec.GlobalCIDR, block), spare.Read(instance), Equal(instance.Labels["tier"], "gold"), Equal(len(edge.Overview().Evictions), 0), player.Connected()))
+	edge.Skerry("uninstall", "--only", "hub")
 	playing()
 	later()
 }

@@ -51,5 +51,5 @@ func TestTheTreeAndTheMetricsFollowAFleet(t *testing.T) {
 			Contains(agent, "skerry_hub_connected 1", `skerry_minecraft_players{kind="MinecraftDeployment",object="`+f.ns+`/lobby"} 1`))
 	})
 	completed, err := Command("skerry", "__complete", "--kubeconfig", f.hub.Kubeconfig, "kubeconfig", "").Output()
-	Must(t, errors.Join(err, Contains(string(completed), "edge-1\n"), Contains(f.hub.Skerry("version", "-o", "json"), f.hub.Overview().Version)))
+	Must(t, errors.Join(err, Contains(string(completed), "edge-1\n"), Contains(f.hub.Skerry("version", "-o", "json"), `"version": "`+f.hub.Overview().Version+`"`)))
 }

@@ -16,8 +16,8 @@ import (
 	"testing"
 	"time"
 
-	"skerry.dev/skerry/internal/install"
 	"skerry.dev/skerry/internal/relay"
+	"skerry.dev/skerry/internal/version"
 	. "skerry.dev/skerry/test/internal/labtest"
 )
 
@@ -54,7 +54,7 @@ func (r *round) kill(c *Cluster, program string) func() {
 // rival runs a second copy of a process that takes no lock, under the same account.
 func (r *round) rival(c *Cluster, program string) func() {
 	cmd := Command("skerry", program, "--kubeconfig", r.kubeconfigs[c.Name+"/"+program], "--leader-elect=false", "--health-address=0", "--metrics-address=0")
-	cmd.Env = []string{install.ImageVariable + "=" + image}
+	cmd.Env = []string{version.ImageVariable + "=" + image}
 	if err := cmd.Start(); err != nil {
 		r.Error(err)
 		return nil

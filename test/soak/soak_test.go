@@ -102,7 +102,7 @@ func (r *round) run(seed uint64, injected map[string]int) {
 			f, c, lasts := pick(random, faults), pick(random, r.all()), time.Duration(random.Int64N(int64(15*time.Second)))
 			if heal := f.inject(r, c); heal != nil {
 				injected[f.name]++
-				r.Log(f.name, "on", c.Name)
+				r.Logf("%s (drawn for %s)", f.name, c.Name)
 				storm.Go(func() {
 					time.Sleep(lasts)
 					heal()

@@ -62,7 +62,10 @@ func (r *round) setUp() *users {
 	Must(r.T, errors.Join(u.scale(3), u.roll(0)))
 	for _, edge := range r.edges {
 		edge.Await(Named[corev1.Namespace](r.ns))
+		// Kubernetes would go on writing events about a claim that has no volume.
 		edge.ApplyYAML(`
+{apiVersion: v1, kind: PersistentVolume, metadata: {name: %[1]s}, spec: {capacity: {storage: 5Gi}, accessModes: [ReadWriteOnce], hostPath: {path: /none}}}
+---
 {apiVersion: v1, kind: ConfigMap, metadata: {name: own, namespace: %[1]s}}
 ---
 {apiVersion: v1, kind: ServiceAccount, metadata: {name: pack-bundle, namespace: %[1]s}}
@@ -124,6 +127,9 @@ func (u *users) act(random *rand.Rand) {
 func (u *users) tearDown() {
 	for _, check := range u.kept {
 		check()
+	}
+	for _, edge := range u.edges {
+		edge.Remove(Named[corev1.PersistentVolume](u.ns))
 	}
 	u.hub.Remove(Named[corev1.Namespace](u.ns), Named[apinetv1.AddressPool](u.ns))
 }

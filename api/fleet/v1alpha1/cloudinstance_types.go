@@ -11,6 +11,10 @@ type HubEndpoint struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=64
 	ID string `json:"id"`
+	// Succeeds lists the hubs that this one was restored from. It may delete what they delivered, by deleting the same work.
+	// +listType=atomic
+	// +optional
+	Succeeds []string `json:"succeeds,omitempty"`
 	// Server is the URL of the hub's API server.
 	// +kubebuilder:validation:MaxLength=2048
 	// +kubebuilder:validation:Pattern=`^https://`

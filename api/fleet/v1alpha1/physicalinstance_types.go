@@ -80,7 +80,7 @@ type PhysicalInstanceStatus struct {
 	// AgentVersion is the version of Skerry that the edge reports.
 	// +optional
 	AgentVersion string `json:"agentVersion,omitempty"`
-	// Image is the hub's image as of when the edge joined, or was last updated.
+	// Image is the last of the hub's images that the edge has run.
 	// +optional
 	Image string `json:"image,omitempty"`
 	// Tunnel is the link to the edge, while the tunnel is on.

@@ -8,7 +8,8 @@
 {{- else }}
 {{- fail "set hub.publicAddress to HOST:PORT for a hub, or edge.tokenSecret for an edge" }}
 {{- end }}
-{{- range $hooks, $args := dict "post-install,post-upgrade" $install "pre-delete" (prepend .Values.uninstall "uninstall") }}
+{{- $uninstall := concat (list "uninstall" (ternary "--only=hub" "--only=edge" (empty .Values.edge.tokenSecret))) .Values.uninstall }}
+{{- range $hooks, $args := dict "post-install,post-upgrade,post-rollback" $install "pre-delete" $uninstall }}
 ---
 apiVersion: batch/v1
 kind: Job

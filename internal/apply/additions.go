@@ -1,7 +1,6 @@
 package apply
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -37,7 +36,7 @@ func removesAdditions(ref Ref, desired, live *unstructured.Unstructured) bool {
 func fieldsOf(entry metav1.ManagedFieldsEntry) *fieldpath.Set {
 	fields := fieldpath.NewSet()
 	if entry.FieldsV1 != nil {
-		_ = fields.FromJSON(bytes.NewReader(entry.FieldsV1.Raw)) // The API server wrote it.
+		_ = fields.FromJSON(entry.FieldsV1.GetRawReader()) // The API server wrote it.
 	}
 	return fields
 }
@@ -68,7 +67,7 @@ func (a *Applier) claimAdditions(ctx context.Context, ref Ref, live *unstructure
 	var entries []metav1.ManagedFieldsEntry
 	keep := func(entry metav1.ManagedFieldsEntry, fields *fieldpath.Set) {
 		if encoded, err := fields.ToJSON(); err == nil && !fields.Empty() {
-			entry.FieldsType, entry.FieldsV1 = "FieldsV1", &metav1.FieldsV1{Raw: encoded}
+			entry.FieldsType, entry.FieldsV1 = "FieldsV1", metav1.NewFieldsV1(string(encoded))
 			entries = append(entries, entry)
 		}
 	}

@@ -3,6 +3,7 @@ package apply
 import (
 	"errors"
 	"io"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -17,8 +18,14 @@ func Decode(r io.Reader) ([]*unstructured.Unstructured, error) {
 
 // DecodeAs is Decode for documents of any type.
 func DecodeAs[T any](r io.Reader) ([]*T, error) {
+	text, err := io.ReadAll(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+	if err != nil {
+		return nil, err
+	}
+	// YAML takes a lone CR for a line break, and the decoder would miss the documents after one.
+	lines := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))
 	var objects []*T
-	for decoder := yaml.NewYAMLToJSONDecoder(transform.NewReader(r, unicode.BOMOverride(transform.Nop))); ; {
+	for decoder := yaml.NewYAMLToJSONDecoder(strings.NewReader(lines)); ; {
 		var obj *T
 		if err := decoder.Decode(&obj); errors.Is(err, io.EOF) {
 			return objects, nil

@@ -70,7 +70,7 @@ func (g *globals) watch(ctx context.Context, cmd *cobra.Command, gather func(con
 			return false, err
 		}
 		if next.String() == shown || ctx.Err() != nil {
-			return false, nil
+			return false, ctx.Err()
 		}
 		shown = next.String()
 		_, err = io.WriteString(out, between+shown)

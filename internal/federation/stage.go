@@ -25,12 +25,10 @@ import (
 
 // +kubebuilder:rbac:roleName=skerry-hub,namespace=skerry-system,groups="",resources=secrets,verbs=get;create;update;delete
 
-// The last approved revision is kept in a Secret, as the object may be a FederatedSecret.
-const (
-	// ApprovedType is the type of those Secrets.
-	ApprovedType corev1.SecretType = "fleet.skerry.dev/approved-revision"
-	approvedKey                    = "spec.json"
-)
+// ApprovedType marks the Secret that keeps an object's last approved revision. The object may be a FederatedSecret.
+const ApprovedType corev1.SecretType = "fleet.skerry.dev/approved-revision"
+
+const approvedKey = "spec.json"
 
 func (s *pass) approvedRecord() *corev1.Secret {
 	return &corev1.Secret{Type: ApprovedType, ObjectMeta: metav1.ObjectMeta{Namespace: fleetv1.SystemNamespace, Name: "skerry-approved-" + s.key.label()}}

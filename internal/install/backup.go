@@ -108,7 +108,7 @@ func (c *Cluster) Backup(ctx context.Context) (*HubBackup, error) {
 	for _, obj := range h.objects {
 		kept.Insert(obj.GetName())
 	}
-	backup.Objects = append(h.objects, slices.DeleteFunc(contents, func(obj *unstructured.Unstructured) bool { return !kept.Has(obj.GetNamespace()) })...)
+	backup.Objects = slices.Concat(h.objects, slices.DeleteFunc(contents, func(obj *unstructured.Unstructured) bool { return !kept.Has(obj.GetNamespace()) }))
 	return backup, h.err
 }
 
@@ -160,7 +160,7 @@ func (h *harvest) takeTunnel(ctx context.Context) {
 
 // takeDeliveries takes the works too, as they hold how replicas are split and how far a rollout has come.
 func (h *harvest) takeDeliveries(ctx context.Context, targets []fleetv1.TargetType) {
-	h.take(ctx, workv1.SchemeGroupVersion.WithKind(workKind), func(obj *unstructured.Unstructured) bool {
+	h.take(ctx, schema.GroupVersion(workv1.GroupVersion).WithKind(workKind), func(obj *unstructured.Unstructured) bool {
 		w := &workv1.ManifestWork{}
 		err := runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, w)
 		if federation.Rebase(w); err == nil {

@@ -48,6 +48,7 @@ func (c *Cluster) UpgradeEdge(ctx context.Context, image, former string) error {
 	if err == nil {
 		err = c.awaitNewAgent(ctx, root)
 	}
+	worked := err == nil
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoTimeout)
 	defer cancel()
 	// The edge's API server may be away for a while, so an error here is only a reason to wait.
@@ -57,7 +58,7 @@ func (c *Cluster) UpgradeEdge(ctx context.Context, image, former string) error {
 		case finishErr != nil:
 		case now == nil || now.Spec.Hub == nil || now.Spec.Hub.CredentialsSecretRef != root.Spec.Hub.CredentialsSecretRef:
 			c.progress.Step("The edge has joined again or left meanwhile, so it stays as that has made it")
-		case err == nil:
+		case worked:
 			finishErr = c.settle(ctx, results, false, nil)
 		default:
 			c.progress.Step("Going back to %s", root.Spec.Image)

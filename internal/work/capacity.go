@@ -72,7 +72,8 @@ func (r *reconciler) countRoom(ctx context.Context, ref apply.Ref) (room, error)
 
 // reportRoom adds CapacityFeedback to next, and returns when to look again. Pods are not watched, so an unhealthy workload is polled.
 func (r *reconciler) reportRoom(ctx context.Context, work *workv1.ManifestWork, o outcome, next *workv1.ManifestWorkStatus) (time.Duration, error) {
-	if work.Annotations[CountRoomAnnotation] != "true" || len(o.results) != 1 || o.results[0].Err != nil || apply.Health(o.results[0].Live).OK {
+	applied := len(o.results) == 1 && o.results[0].Err == nil
+	if work.Annotations[CountRoomAnnotation] != "true" || !applied || apply.Health(o.results[0].Live).OK {
 		return 0, nil
 	}
 	found, err := r.countRoom(ctx, o.results[0].Ref)

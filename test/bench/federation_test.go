@@ -135,7 +135,7 @@ func deliverTo(b *testing.B, size int) {
 	b.ReportMetric(time.Since(start).Seconds(), "s-caught-up")
 	b.ReportMetric(float64(quietWrites(site)-before)/float64(size), "writes/reconnected")
 
-	works := workv1.SchemeGroupVersion.WithKind
+	works := schema.GroupVersion(workv1.GroupVersion).WithKind
 	b.ReportMetric(float64(storedBytes(b, hub, works("ManifestWorkList"))+storedBytes(b, hub, kubefed.GroupVersion.WithKind("FederatedConfigMapList")))/copies, "hub-bytes/copy")
 	b.ReportMetric(float64(storedBytes(b, site, works("AppliedManifestWorkList")))/copies, "inventory-bytes/copy")
 	b.ReportMetric(0, "ns/op")

@@ -1,7 +1,6 @@
 package integration
 
 import (
-	"errors"
 	"fmt"
 	"net"
 	"strings"
@@ -156,15 +155,17 @@ func TestBadTokensChangeNothing(t *testing.T) {
 		Must(t, err)
 		return text
 	}
-	closed, err := (&net.ListenConfig{}).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	Must(t, errors.Join(err, closed.Close()))
+	// Nothing can listen on the near end of an open connection.
+	held, err := (&net.Dialer{}).DialContext(t.Context(), "tcp", strings.TrimPrefix(f.hub.Config.Host, "https://"))
+	Must(t, err)
+	defer held.Close()
 
 	f.edge2.Refuses("not a Skerry token", "join", "abcdef.0123456789abcdef")
 	f.edge2.Refuses("truncated", "join", good[:len(good)-10])
 	f.edge2.Refuses("newer invitation", "join", replaced)
 	f.edge2.Refuses("expired at", "join", altered(func(token *registration.Token) { token.ExpiresAt = time.Now().Add(-time.Minute) }))
 	f.edge2.Refuses("not the hub that issued", "join", altered(func(token *registration.Token) { token.Server = f.edge1.Config.Host }))
-	f.edge2.Refuses("cannot reach the hub", "join", altered(func(token *registration.Token) { token.Server = "https://" + closed.Addr().String() }))
+	f.edge2.Refuses("cannot reach the hub", "join", altered(func(token *registration.Token) { token.Server = "https://" + held.LocalAddr().String() }))
 	f.edge2.Refuses("no longer accepts", "join", altered(func(token *registration.Token) { token.Edge = "edge-1" }))
 	f.hub.Refuses("this cluster is a hub", "join", good)
 

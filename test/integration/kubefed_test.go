@@ -203,7 +203,7 @@ func TestFederateMakesManifestsThatWork(t *testing.T) {
 		exported = append(append(exported, "---\n"...), encoded...)
 	}
 	dir := Files{
-		"a.yaml": "\ufeff---\r\n---\r\napiVersion: v1\r\nkind: Namespace\r\nmetadata: {name: " + f.ns + "}\r\n---\r\n# nothing\r\n---\r\napiVersion: v1\r\nkind: ConfigMap\r\nmetadata: {name: a}\r\ndata: {key: x}\r\n",
+		"a.yaml": "\ufeff---\r\n---\r\napiVersion: v1\r\nkind: Namespace\r\nmetadata: {name: " + f.ns + "}\r\n---\r\n# nothing\r---\rapiVersion: v1\r\nkind: ConfigMap\r\nmetadata: {name: a}\r\ndata: {key: x}\r\n",
 		"b.json": string(exported), "notes.txt": "not a manifest",
 	}.Write(t)
 	printed := f.hub.Skerry("federate", "-f", dir, "-n", f.ns, "--clusters", "Edge-1")

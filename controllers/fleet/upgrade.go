@@ -28,7 +28,8 @@ const jobSucceeded = `object.?status.?conditions.orValue([]).exists(c, c.type ==
 // upgrade brings an edge to the hub's own image.
 func (r *PhysicalInstanceReconciler) upgrade(ctx context.Context, instance *fleetv1.PhysicalInstance) error {
 	s := &instance.Status
-	if r.Image == "" || s.Credential == nil {
+	// A new lease says nothing of the agent until its first heartbeat.
+	if r.Image == "" || s.Credential == nil || s.AgentVersion == "" {
 		meta.RemoveStatusCondition(&s.Conditions, fleetv1.ConditionUpToDate)
 		return nil
 	}

@@ -88,8 +88,8 @@ func (c *Cluster) apply(ctx context.Context, all []apply.Manifest) (results []ap
 	return results, err
 }
 
-// prune removes the objects of an earlier installation that are not among wanted.
-func (c *Cluster) prune(ctx context.Context, step string, wanted []apply.Result, options apply.PruneOptions) error {
+// prune removes the objects of an earlier installation that are not among wanted, nor of the spared resources.
+func (c *Cluster) prune(ctx context.Context, step string, wanted []apply.Result, options apply.PruneOptions, spared ...string) error {
 	inventory := &apply.Unrecorded{}
 	for _, name := range installedResources {
 		resource, _ := schema.ParseResourceArg(name)
@@ -100,7 +100,7 @@ func (c *Cluster) prune(ctx context.Context, step string, wanted []apply.Result,
 			return err
 		}
 		for _, obj := range list.Items {
-			if obj.GetAnnotations()[apply.OwnerAnnotation] == owner {
+			if obj.GetAnnotations()[apply.OwnerAnnotation] == owner && !slices.Contains(spared, resource.Resource) {
 				key := apply.Key{Group: resource.Group, Resource: resource.Resource, Namespace: obj.GetNamespace(), Name: obj.GetName()}
 				inventory.Objects = append(inventory.Objects, apply.Ref{Key: key, Version: resource.Version})
 			}

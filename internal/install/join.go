@@ -15,7 +15,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
-	"skerry.dev/skerry/internal/apply"
 	"skerry.dev/skerry/internal/hublink"
 	"skerry.dev/skerry/internal/overview"
 	"skerry.dev/skerry/internal/registration"
@@ -68,11 +67,14 @@ func (c *Cluster) Join(ctx context.Context, token registration.Token, options Ed
 			return err
 		}
 	}
-	all, err := edgeManifests(settings, secret, fleetv1.ConnectionHubSpec{
-		InstanceType: fleetv1.InstanceTypePhysical, InstanceName: token.Edge, ExposeAPI: expose,
-		Hub: &fleetv1.HubReference{Name: token.HubName, HubEndpoint: fleetv1.HubEndpoint{
-			ID: token.HubID, Succeeds: token.Succeeds, Server: token.Server, CredentialsSecretRef: fleetv1.SecretReference{Name: secret.Name},
-		}},
+	all, err := manifests(false, settings, secret, &fleetv1.ConnectionHub{
+		ObjectMeta: metav1.ObjectMeta{Name: fleetv1.ConnectionHubName},
+		Spec: fleetv1.ConnectionHubSpec{
+			InstanceType: fleetv1.InstanceTypePhysical, InstanceName: token.Edge, Image: settings.Image, ExposeAPI: expose,
+			Hub: &fleetv1.HubReference{Name: token.HubName, HubEndpoint: fleetv1.HubEndpoint{
+				ID: token.HubID, Succeeds: token.Succeeds, Server: token.Server, CredentialsSecretRef: fleetv1.SecretReference{Name: secret.Name},
+			}},
+		},
 	})
 	if err != nil {
 		return err
@@ -100,11 +102,6 @@ func (c *Cluster) Join(ctx context.Context, token registration.Token, options Ed
 		}
 		return c.awaitVoid(ctx, token)
 	})
-}
-
-func edgeManifests(settings Settings, credential *corev1.Secret, spec fleetv1.ConnectionHubSpec) ([]apply.Manifest, error) {
-	spec.Image = settings.Image
-	return manifests(false, settings, credential, &fleetv1.ConnectionHub{ObjectMeta: metav1.ObjectMeta{Name: fleetv1.ConnectionHubName}, Spec: spec})
 }
 
 // obtain trades the token for a credential, unless an earlier run with this token has done so.

@@ -39,14 +39,15 @@ func (c *Cluster) UpgradeEdge(ctx context.Context, image, former string) error {
 		return nil
 	}
 	settings, err := c.current(ctx, Settings{Image: image}, root)
-	all, manifestsErr := edgeManifests(settings, &corev1.Secret{ObjectMeta: inSystem(root.Spec.Hub.CredentialsSecretRef.Name)}, root.Spec)
+	// The ConnectionHub and the credential are left out, as a user may be joining again at this moment.
+	all, manifestsErr := manifests(false, settings)
 	before, beforeErr := c.snapshot(ctx, all)
 	if err := errors.Join(err, manifestsErr, beforeErr); err != nil {
 		return err
 	}
 	results, err := c.apply(ctx, all)
 	if err == nil {
-		err = c.awaitNewAgent(ctx, root)
+		err = c.awaitNewAgent(ctx)
 	}
 	worked := err == nil
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoTimeout)
@@ -59,10 +60,10 @@ func (c *Cluster) UpgradeEdge(ctx context.Context, image, former string) error {
 		case now == nil || now.Spec.Hub == nil || now.Spec.Hub.CredentialsSecretRef != root.Spec.Hub.CredentialsSecretRef:
 			c.progress.Step("The edge has joined again or left meanwhile, so it stays as that has made it")
 		case worked:
-			finishErr = c.settle(ctx, results, false, nil)
+			finishErr = errors.Join(c.recordImage(ctx, now, image), c.prune(ctx, "Removing what the earlier version no longer needs", results, apply.PruneOptions{}, "secrets", "connectionhubs"))
 		default:
 			c.progress.Step("Going back to %s", root.Spec.Image)
-			finishErr = c.putBack(ctx, before, now, root.Spec.Image)
+			finishErr = c.putBack(ctx, before)
 		}
 		return done.Or(finishErr), nil
 	}))
@@ -84,10 +85,13 @@ func (c *Cluster) snapshot(ctx context.Context, all []apply.Manifest) (objects [
 	return objects, nil
 }
 
-func (c *Cluster) putBack(ctx context.Context, earlier []*unstructured.Unstructured, root *fleetv1.ConnectionHub, image string) error {
+func (c *Cluster) recordImage(ctx context.Context, root *fleetv1.ConnectionHub, image string) error {
 	before := root.DeepCopy()
 	root.Spec.Image = image
-	err := c.Patch(ctx, root, client.MergeFrom(before))
+	return c.Patch(ctx, root, client.MergeFrom(before))
+}
+
+func (c *Cluster) putBack(ctx context.Context, earlier []*unstructured.Unstructured) (err error) {
 	for _, obj := range earlier {
 		// These kinds take an update that names no version.
 		obj.SetResourceVersion("")
@@ -97,13 +101,17 @@ func (c *Cluster) putBack(ctx context.Context, earlier []*unstructured.Unstructu
 }
 
 // awaitNewAgent asks the hub for a heartbeat, as the edge's own status may still be the old agent's.
-func (c *Cluster) awaitNewAgent(ctx context.Context, root *fleetv1.ConnectionHub) error {
+func (c *Cluster) awaitNewAgent(ctx context.Context) error {
 	var last *metav1.MicroTime
 	check := func() (status.Verdict, error) {
 		if ready, err := c.podsReady(ctx); err != nil || !ready.OK {
 			return ready, err
 		}
 		var pods corev1.PodList
+		root, err := overview.ConnectionHub(ctx, c)
+		if root == nil || root.Spec.Hub == nil {
+			return done, err
+		}
 		credential, err := c.storedCredential(ctx, root.Spec.Hub.CredentialsSecretRef.Name)
 		if err := errors.Join(err, c.List(ctx, &pods, client.InNamespace(fleetv1.SystemNamespace), client.MatchingLabels(agent.labels()))); err != nil {
 			return done, err

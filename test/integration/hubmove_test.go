@@ -175,5 +175,7 @@ func updateEdge(t *testing.T, hub, edge *Cluster) {
 
 	hub.Skerry("install", "--image", "skerry:2")
 	stands(true, "skerry:2", "skerry:2")
+	root := Named[fleetv1.ConnectionHub]("connection-hub")
+	Must(t, errors.Join(edge.Read(root), Equal(root.Spec.Image, "skerry:2")))
 	hub.AwaitGone(Named[workv1.ManifestWork]("edge/" + shipped.UpgradeWork))
 }

@@ -18,6 +18,7 @@ import (
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	"skerry.dev/skerry/internal/doctor"
 	"skerry.dev/skerry/internal/registration"
+	"skerry.dev/skerry/internal/shipped"
 	. "skerry.dev/skerry/test/internal/labtest"
 )
 
@@ -60,6 +61,7 @@ func TestFromInstallToUninstall(t *testing.T) {
 	edge.Skerry("join", hub.Skerry("invite", "edge-1"))
 	hub.AwaitFederated(source, true, on{"edge-1": ""})
 	kept()
+	Must(t, hub.Gone(Named[workv1.ManifestWork]("edge-1/"+shipped.UpgradeWork)))
 
 	t.Log("deleting the PhysicalInstance ends access for good, and keeps the workloads")
 	_, revoked := credentialOf(t, edge)

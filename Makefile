@@ -17,6 +17,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 TOOLS          := $(CURDIR)/bin/tools
 CONTROLLER_GEN := $(TOOLS)/controller-gen-$(CONTROLLER_GEN_VERSION)/controller-gen
 GOLANGCI_LINT  := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+PROMTOOL       := $(TOOLS)/prometheus/bin/promtool
 
 .NOTPARALLEL:
 .PHONY: build skerry image dist node-tools up down test e2e soak bench lint generate check-generated check-versions
@@ -55,9 +56,8 @@ export RAPID_NOFAILFILE := true
 test: build
 	go test -count=1 -timeout 15m -parallel 16 ./...
 
-e2e: node-tools build
+e2e: node-tools build $(PROMTOOL)
 	hack/install-debian.sh node:nodejs npm:npm chromium:chromium
-	hack/install-conda.sh $(TOOLS)/prometheus prometheus=2.34.0
 	hack/install-conda.sh $(TOOLS)/s3 seaweedfs=4.18
 	hack/install-conda.sh $(TOOLS)/packs kubernetes-helm=4.2.0 kustomize=5.8.1
 	hack/install-conda.sh $(TOOLS)/kubectl kubernetes-client=1.34.3
@@ -118,3 +118,8 @@ $(CONTROLLER_GEN):
 
 $(GOLANGCI_LINT):
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+
+# Unpacked, as installing Debian's package would start a server.
+$(PROMTOOL):
+	mkdir -p $(TOOLS)/prometheus && cd $(TOOLS)/prometheus && apt-get update -qq && apt-get download -qq prometheus && \
+	dpkg-deb --fsys-tarfile prometheus_*.deb | tar -x --strip-components=2 ./usr/bin/promtool && rm prometheus_*.deb

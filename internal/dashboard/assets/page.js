@@ -28,18 +28,20 @@ function map (overview) {
   // An edge knows the other clusters only by its links to them.
   const others = overview.clusters?.slice(1) ?? [...links.values()].map(link => ({ name: link.cluster, ready: link.connected }))
   const radius = Math.max(200, others.length * 22)
-  const [width, height] = [2 * radius + 140, 1.2 * radius + 110]
+  const angleOf = i => 2 * Math.PI * i / others.length + Math.PI * 1.15
+  const reach = Math.max(0, ...others.map((_, i) => Math.abs(Math.sin(angleOf(i)))))
+  const [width, height] = [2 * radius + 140, 1.2 * radius * reach + 110]
   const centre = { x: width / 2, y: height / 2 - 14 }
   const node = (cluster, { x, y }, size) => el('g', { class: stateOf(cluster.ready) },
     el('title', {}, cluster.message ?? ''), el('circle', { cx: x, cy: y, r: size }),
     el('text', { x, y: y + 5 }, cluster.players), el('text', { x, y: y + size + 17 }, cluster.name))
   const spokes = others.map((cluster, i) => {
-    const angle = 2 * Math.PI * i / others.length + Math.PI * 1.15
+    const angle = angleOf(i)
     const at = { x: centre.x + radius * Math.cos(angle), y: centre.y + 0.6 * radius * Math.sin(angle) }
     const link = links.get(cluster.name)
     return [
       el('line', { x1: centre.x, y1: centre.y, x2: at.x, y2: at.y, class: link ? stateOf(link.connected) : 'none' }, el('title', {}, link?.message ?? 'no tunnel')),
-      el('text', { class: 'quiet', x: (centre.x + at.x) / 2, y: (centre.y + at.y) / 2 + 4 }, link && (link.connected ? link.latency : 'down')),
+      el('text', { class: 'quiet', x: (centre.x + at.x) / 2, y: (centre.y + at.y) / 2 - 12 }, link && (link.connected ? link.latency : 'down')),
       node(cluster, at, 18)
     ]
   })

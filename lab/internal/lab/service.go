@@ -122,7 +122,7 @@ func (s service) hold(ctx context.Context, run func(ready func(say string) error
 
 // stop returns once the service is gone.
 func (s service) stop(ctx context.Context) error {
-	pid, start := 0, time.Now()
+	pid, start, sent := 0, time.Now(), syscall.Signal(0)
 	err := wait.PollUntilContextCancel(ctx, pollInterval, true, func(context.Context) (bool, error) {
 		if running, err := s.running(); err != nil || !running {
 			return true, err
@@ -134,6 +134,11 @@ func (s service) stop(ctx context.Context) error {
 		if time.Since(start) > stopTimeout {
 			signal = syscall.SIGKILL
 		}
+		// A second SIGTERM would end the service at once, before its children.
+		if signal == sent {
+			return false, nil
+		}
+		sent = signal
 		if err := syscall.Kill(pid, signal); err != nil && !errors.Is(err, syscall.ESRCH) {
 			return false, fmt.Errorf("stopping %s: %w", s.name, err)
 		}

@@ -52,21 +52,22 @@ func (c *Cluster) UpgradeEdge(ctx context.Context, image, former string) error {
 	worked := err == nil
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoTimeout)
 	defer cancel()
-	// The edge's API server may be away for a while, so an error here is only a reason to wait.
-	return errors.Join(err, c.progress.Wait(ctx, "Finishing", func() (status.Verdict, error) {
-		now, finishErr := overview.ConnectionHub(ctx, c)
+	finish := func() error {
+		now, err := overview.ConnectionHub(ctx, c)
 		switch {
-		case finishErr != nil:
+		case err != nil:
+			return err
 		case now == nil || now.Spec.Hub == nil || now.Spec.Hub.CredentialsSecretRef != root.Spec.Hub.CredentialsSecretRef:
 			c.progress.Step("The edge has joined again or left meanwhile, so it stays as that has made it")
+			return nil
 		case worked:
-			finishErr = errors.Join(c.recordImage(ctx, now, image), c.prune(ctx, "Removing what the earlier version no longer needs", results, apply.PruneOptions{}, "secrets", "connectionhubs"))
-		default:
-			c.progress.Step("Going back to %s", root.Spec.Image)
-			finishErr = c.putBack(ctx, before)
+			return errors.Join(c.recordImage(ctx, now, image), c.prune(ctx, "Removing what the earlier version no longer needs", results, apply.PruneOptions{}, "secrets", "connectionhubs"))
 		}
-		return done.Or(finishErr), nil
-	}))
+		c.progress.Step("Going back to %s", root.Spec.Image)
+		return c.putBack(ctx, before)
+	}
+	// The edge's API server may be away for a while, so an error here is only a reason to wait.
+	return errors.Join(err, c.progress.Wait(ctx, "Finishing", func() (status.Verdict, error) { return done.Or(finish()), nil }))
 }
 
 // snapshot reads what decides whether the agent runs. CRDs only ever gain fields, and stay.

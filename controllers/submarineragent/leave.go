@@ -21,7 +21,7 @@ import (
 	"skerry.dev/skerry/internal/status"
 )
 
-// +kubebuilder:rbac:roleName=skerry-hub,groups="",resources=configmaps,verbs=delete
+// +kubebuilder:rbac:roleName=skerry-hub,groups="",resources=configmaps,resourceNames=submariner-globalnet-info,verbs=delete
 
 // patience is how long the hub waits for a member to undo its part.
 const patience = 2 * time.Minute

@@ -338,13 +338,21 @@ metadata:
 rules:
 - apiGroups:
   - ""
+  resourceNames:
+  - submariner-globalnet-info
   resources:
   - configmaps
   verbs:
-  - create
   - delete
   - get
   - update
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  - serviceaccounts/token
+  verbs:
+  - create
 - apiGroups:
   - ""
   resources:
@@ -386,12 +394,6 @@ rules:
   - update
   - watch
 - apiGroups:
-  - ""
-  resources:
-  - serviceaccounts/token
-  verbs:
-  - create
-- apiGroups:
   - addon.open-cluster-management.io
   resources:
   - addondeploymentconfigs
@@ -418,6 +420,11 @@ rules:
   - patch
 - apiGroups:
   - admissionregistration.k8s.io
+  resourceNames:
+  - skerry-broker-clusters
+  - skerry-broker-endpoints
+  - skerry-broker-imports
+  - skerry-broker-slices
   resources:
   - validatingadmissionpolicies
   - validatingadmissionpolicybindings
@@ -501,11 +508,18 @@ rules:
   - leases
   verbs:
   - create
-  - get
   - list
+  - watch
+- apiGroups:
+  - coordination.k8s.io
+  resourceNames:
+  - managed-cluster-lease
+  resources:
+  - leases
+  verbs:
+  - get
   - patch
   - update
-  - watch
 - apiGroups:
   - discovery.k8s.io
   resources:
@@ -785,6 +799,14 @@ rules:
   verbs:
   - create
   - delete
+  - get
+  - update
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - create
   - get
   - update
 ---

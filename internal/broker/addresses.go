@@ -27,7 +27,8 @@ import (
 	"skerry.dev/skerry/internal/status"
 )
 
-// +kubebuilder:rbac:roleName=skerry-hub,groups="",resources=configmaps,verbs=get;create;update;delete
+// +kubebuilder:rbac:roleName=skerry-hub,groups="",resources=configmaps,verbs=create
+// +kubebuilder:rbac:roleName=skerry-hub,groups="",resources=configmaps,resourceNames=submariner-globalnet-info,verbs=get;update;delete
 
 const (
 	// TableName is the ConfigMap that holds the global blocks, in upstream's format.

@@ -95,7 +95,7 @@ func fitted(set, suffix string) string {
 // +kubebuilder:rbac:roleName=skerry-hub,groups=submariner.io,resources=clusters;endpoints,verbs=get;list;watch;create;update;patch;delete
 // +kubebuilder:rbac:roleName=skerry-hub,groups=discovery.k8s.io,resources=endpointslices;endpointslices/restricted,verbs=get;list;watch;create;update;patch;delete
 // +kubebuilder:rbac:roleName=skerry-hub,groups=multicluster.x-k8s.io,resources=serviceimports;serviceimports/status,verbs=get;list;watch;create;update;patch;delete
-// +kubebuilder:rbac:roleName=skerry-hub,groups=admissionregistration.k8s.io,resources=validatingadmissionpolicies;validatingadmissionpolicybindings,verbs=get
+// +kubebuilder:rbac:roleName=skerry-hub,groups=admissionregistration.k8s.io,resources=validatingadmissionpolicies;validatingadmissionpolicybindings,resourceNames=skerry-broker-clusters;skerry-broker-endpoints;skerry-broker-slices;skerry-broker-imports,verbs=get
 
 func roles() map[string][]rbacv1.PolicyRule {
 	all := []string{"get", "list", "watch", "create", "update", "patch", "delete"}

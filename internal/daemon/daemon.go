@@ -46,6 +46,7 @@ import (
 
 // +kubebuilder:rbac:roleName=skerry-hub,namespace=skerry-system,groups="",resources=events,verbs=create;patch
 // +kubebuilder:rbac:roleName=skerry-agent,namespace=skerry-system,groups="",resources=events,verbs=create;patch
+// +kubebuilder:rbac:roleName=skerry-hub,namespace=skerry-system,groups=coordination.k8s.io,resources=leases,verbs=get;create;update
 // +kubebuilder:rbac:roleName=skerry-agent,namespace=skerry-system,groups=coordination.k8s.io,resources=leases,verbs=get;create;update
 
 // The ports that every process serves on by default.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -200,4 +201,33 @@ func TestARoutersAccountReachesNoSecretAndNoSpec(t *testing.T) {
 			t.Errorf("a router must not %s, and got %v", what, err)
 		}
 	}
+}
+
+// holdsNone asks the API server about each of some rights, given as VERB RESOURCE[.GROUP] NAMESPACE[/NAME]. held shows that the asking works.
+func holdsNone(t *testing.T, c *Cluster, account, held string, others ...string) {
+	t.Helper()
+	self := clientAs(t, c, signIn(t, c, account))
+	for _, right := range append(others, held) {
+		words := strings.Fields(right)
+		resource, group, _ := strings.Cut(words[1], ".")
+		resource, subresource, _ := strings.Cut(resource, "/")
+		namespace, name, _ := strings.Cut(words[2], "/")
+		review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{
+			Verb: words[0], Group: group, Resource: resource, Subresource: subresource, Namespace: namespace, Name: name,
+		}}}
+		if Must(t, self.Create(t.Context(), review)); review.Status.Allowed != (right == held) {
+			t.Errorf("%s may %s: %t", account, right, review.Status.Allowed)
+		}
+	}
+}
+
+func TestTheHubAndTheAgentHoldNoRightThatTheyDoNotUse(t *testing.T) {
+	f := shared(t)
+	holdsNone(t, f.hub, "skerry-system/skerry-hub", "update leases.coordination.k8s.io edge-1/managed-cluster-lease",
+		"update leases.coordination.k8s.io kube-system/kube-scheduler", "get configmaps kube-system/coredns", "update configmaps kube-system/coredns",
+		"create pods default", "update secrets default/a", "create clusterrolebindings.rbac.authorization.k8s.io /", "impersonate serviceaccounts skerry-system/skerry-applier",
+		"delete customresourcedefinitions.apiextensions.k8s.io /a", "update nodes /a")
+	holdsNone(t, f.edge1, "skerry-system/skerry-agent", "create pods default",
+		"create pods/exec default/a", "list secrets default", "delete secrets default/a", "delete namespaces /default", "update nodes /a",
+		"create rolebindings.rbac.authorization.k8s.io default", "impersonate groups /system:masters")
 }

@@ -43,6 +43,9 @@ func TestLongEngineChanges(t *testing.T) {
 	hub.Merge(instance, `{"spec": {"clusterCIDR": "10.7.0.0/16"}}`)
 	edge.Await(resource, func() error { return Equal(resource.Spec.ClusterCIDR, "10.7.0.0/16") })
 
+	holdsNone(t, edge, "submariner-operator/skerry-gateway", "list secrets submariner-operator",
+		"list secrets skerry-system", "get secrets default/a", "create pods submariner-operator", "update nodes /edge-1", "update services default/a", "get configmaps kube-system/coredns")
+
 	t.Log("joining again revokes the edge's token for the broker")
 	credentials := Named[corev1.Secret]("submariner-operator/submariner-broker-secret")
 	Must(t, edge.Read(credentials))

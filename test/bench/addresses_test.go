@@ -26,11 +26,12 @@ import (
 )
 
 const (
-	serviceCount = 1000
 	// metalLBModule is the version that the Makefile builds.
 	metalLBModule = "go.universe.tf/metallb@v0.16.2"
-	benchPool     = "cidrs: [198.18.0.0/16]"
+	benchPool     = "cidrs: [198.18.0.0/15]"
 )
+
+func serviceCount() int { return 1000 * *scale }
 
 // inParallel calls create for each number below count, from 16 workers.
 func inParallel(count int, create func(i int) error) (wait func() error) {
@@ -53,13 +54,13 @@ func addressAll(b *testing.B, c *Cluster, class *string) (seconds float64) {
 	Must(b, err)
 	defer changes.Stop()
 	start := time.Now()
-	created := inParallel(serviceCount, func(i int) error {
+	created := inParallel(serviceCount(), func(i int) error {
 		service := Named[corev1.Service](fmt.Sprint("s", i))
 		service.Spec = corev1.ServiceSpec{Type: corev1.ServiceTypeLoadBalancer, LoadBalancerClass: class, AllocateLoadBalancerNodePorts: ptr.To(false), Ports: []corev1.ServicePort{{Port: 80}}}
 		_, err := services.Create(b.Context(), service, metav1.CreateOptions{})
 		return err
 	})
-	for addresses := sets.New[string](); addresses.Len() < serviceCount; {
+	for addresses := sets.New[string](); addresses.Len() < serviceCount(); {
 		for _, ingress := range (<-changes.ResultChan()).Object.(*corev1.Service).Status.LoadBalancer.Ingress {
 			addresses.Insert(ingress.IP)
 		}
@@ -77,7 +78,7 @@ func startMetalLB(b *testing.B, c *Cluster) (stop func()) {
 		c.ApplyYAML("%s", text)
 	}
 	Eventually(b, func() error {
-		return c.TryApplyYAML(`{apiVersion: metallb.io/v1beta1, kind: IPAddressPool, metadata: {name: pool, namespace: default}, spec: {addresses: [198.18.0.0/16]}}
+		return c.TryApplyYAML(`{apiVersion: metallb.io/v1beta1, kind: IPAddressPool, metadata: {name: pool, namespace: default}, spec: {addresses: [198.18.0.0/15]}}
 ---
 {apiVersion: v1, kind: Pod, metadata: {name: controller, namespace: default}, spec: {containers: [{name: a, image: none}]}}
 ---
@@ -93,7 +94,7 @@ func startMetalLB(b *testing.B, c *Cluster) (stop func()) {
 // BenchmarkServices gives 1,000 Services on an edge their addresses from the hub, and has MetalLB do so within one cluster.
 func BenchmarkServices(b *testing.B) {
 	var ours, theirs []float64
-	for range 3 {
+	for range longRounds() {
 		lab := Start(b, "--edges", "edge", "--no-example")
 		edge := lab.Cluster(b, "edge")
 		lab.Cluster(b, "hub").Pool("pool", true, benchPool)
@@ -117,7 +118,7 @@ func BenchmarkServices(b *testing.B) {
 
 // oneMore compares the cost of one more with 100 and with 10,000 held, in turns. fill returns the step that is timed.
 func oneMore(b *testing.B, fill func(held int) (add func(i int))) {
-	steps, costs := []func(int){fill(100), fill(10_000)}, [2][]float64{}
+	steps, costs := []func(int){fill(100), fill(10_000 * *scale)}, [2][]float64{}
 	for i := range 50 {
 		for n, add := range steps {
 			start := time.Now()
@@ -126,8 +127,8 @@ func oneMore(b *testing.B, fill func(held int) (add func(i int))) {
 		}
 	}
 	b.ReportMetric(median(costs[0]), "ms-at-100")
-	b.ReportMetric(median(costs[1]), "ms-at-10000")
-	b.ReportMetric(median(costs[1])/median(costs[0]), "10000/100")
+	b.ReportMetric(median(costs[1]), fmt.Sprint("ms-at-", 10_000**scale))
+	b.ReportMetric(median(costs[1])/median(costs[0]), fmt.Sprint(10_000**scale, "/100"))
 	b.ReportMetric(0, "ns/op")
 }
 
@@ -142,7 +143,10 @@ func BenchmarkOneMoreInTheAllocator(b *testing.B) {
 			return hub.Create(b.Context(), claim)
 		}
 		Must(b, inParallel(held, func(i int) error { return create(fmt.Sprint("default/held-", i)) })())
-		hub.Await(pool, func() error { return Equal(pool.Status.Used, int64(held)) })
+		for used := 0; used < held; {
+			hub.Await(pool, func() error { return Equal(int(pool.Status.Used) > used, true) })
+			used = int(pool.Status.Used)
+		}
 		quietWrites(hub)
 		watcher, err := client.NewWithWatch(hub.Config, client.Options{Scheme: hub.Scheme()})
 		Must(b, err)
@@ -162,7 +166,7 @@ func BenchmarkOneMoreInTheAllocator(b *testing.B) {
 
 // BenchmarkOneMoreInTheGateway times the kernel's part for an address with one port and two backends.
 func BenchmarkOneMoreInTheGateway(b *testing.B) {
-	address := func(i int) netip.Addr { return netip.AddrFrom4([4]byte{198, 18, byte(i >> 8), byte(i)}) }
+	address := func(i int) netip.Addr { return netip.AddrFrom4([4]byte{198, 18 + byte(i>>16), byte(i >> 8), byte(i)}) }
 	site := &hostnet.Site{Rules: []hostnet.Rule{{
 		Protocol: unix.IPPROTO_TCP, Port: 80, EndPort: 80, Backends: []netip.AddrPort{netip.MustParseAddrPort("10.0.0.1:80"), netip.MustParseAddrPort("10.0.0.2:80")},
 	}}}

@@ -89,6 +89,7 @@ func storedBytes(b *testing.B, c *Cluster, kind schema.GroupVersionKind) (size i
 
 // BenchmarkFederation delivers 50 objects to 20 members, and on a new hub to 200.
 func BenchmarkFederation(b *testing.B) {
+	oneSize(b, "its two sizes are ten times apart already")
 	for _, size := range []int{fewMembers, manyMembers} {
 		b.Run(fmt.Sprint(size, "-members"), func(b *testing.B) { deliverTo(b, size) })
 	}
@@ -144,6 +145,7 @@ func deliverTo(b *testing.B, size int) {
 
 // BenchmarkEdit times an edit on a quiet hub until an edge has it, against the same edit applied to that edge.
 func BenchmarkEdit(b *testing.B) {
+	oneSize(b, "it measures a quiet hub")
 	lab := Start(b, "--no-example", "--edges", "edge")
 	hub, edge := lab.Cluster(b, "hub"), lab.Cluster(b, "edge")
 	const onEdge = `{clusters: [{name: edge}]}`

@@ -22,11 +22,11 @@ import (
 )
 
 const (
-	fleetSize   = 1000
-	fleetRounds = 3
 	// No scheduler has this name, so the pods are made and never run.
 	idlePod = `{schedulerName: none, containers: [{name: game, image: skerry-lobby}]}`
 )
+
+func fleetSize() int { return 1000 * *scale }
 
 // quietWrites returns the writes so far, leases aside, once a few seconds have added none.
 func quietWrites(c *Cluster) (total int) {
@@ -48,7 +48,7 @@ func scaleUp(b *testing.B, c *Cluster, workload client.Object) (seconds, writesP
 	all := make(chan struct{})
 	pods := metadatainformer.NewFilteredMetadataInformer(metadata.NewForConfigOrDie(c.Config), corev1.SchemeGroupVersion.WithResource("pods"), workload.GetNamespace(), 0, nil, nil).Informer()
 	_, err := pods.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: func(any) {
-		if made.Add(1) == fleetSize {
+		if int(made.Add(1)) == fleetSize() {
 			close(all)
 		}
 	}})
@@ -56,7 +56,7 @@ func scaleUp(b *testing.B, c *Cluster, workload client.Object) (seconds, writesP
 	go pods.RunWithContext(b.Context())
 	cache.WaitForCacheSync(b.Context().Done(), pods.HasSynced)
 	start := time.Now()
-	c.Merge(workload, `{"spec": {"replicas": %d}}`, fleetSize)
+	c.Merge(workload, `{"spec": {"replicas": %d}}`, fleetSize())
 	<-all
 	seconds = time.Since(start).Seconds()
 	// A server's first status comes later than its pod, and counts too.
@@ -64,14 +64,14 @@ func scaleUp(b *testing.B, c *Cluster, workload client.Object) (seconds, writesP
 		time.Sleep(2 * time.Second)
 		return Equal(slices.ContainsFunc(c.Servers(workload.GetNamespace()), func(s minecraftv1.MinecraftServer) bool { return len(s.Status.Conditions) == 0 }), false)
 	})
-	return seconds, float64(quietWrites(c)-before) / fleetSize
+	return seconds, float64(quietWrites(c)-before) / float64(fleetSize())
 }
 
 // BenchmarkFleet scales from 0 to 1,000 pods, against Kubernetes' Deployment controller at 1,000 requests a second.
 func BenchmarkFleet(b *testing.B) {
 	hub := Start(b, "--edges", "", "--no-example").Cluster(b, "hub")
 	var ours, theirs, ratios, writes []float64
-	for round := range fleetRounds {
+	for round := range longRounds() {
 		mine, peer := fmt.Sprint("fleet-", round), fmt.Sprint("peer-", round)
 		hub.ApplyYAML(`
 {apiVersion: v1, kind: Namespace, metadata: {name: %[1]s}}

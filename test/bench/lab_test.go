@@ -31,6 +31,7 @@ func residentMiB(b *testing.B, pid string) float64 {
 // BenchmarkLab compares the whole lab with its three bare clusters, and Skerry's processes with
 // Kubernetes' own controller manager beside them.
 func BenchmarkLab(b *testing.B) {
+	oneSize(b, "it measures the default lab")
 	start := time.Now()
 	bare := Start(b, "--bare")
 	bareTime := time.Since(start)

@@ -31,12 +31,12 @@ import (
 )
 
 const (
-	instanceCount = 500
-	packRounds    = 3
-	repairs       = 30
+	repairs = 30
 	// restTime spans the long wait, after which every instance has had another pass.
 	restTime = 70 * time.Second
 )
+
+func instanceCount() int { return 500 * *scale }
 
 // packChildren has NAME and VALUE where each engine puts its own expression.
 var packChildren = []string{
@@ -140,13 +140,13 @@ func floorTime(b *testing.B, c *Cluster) (seconds float64) {
 	start, writers := time.Now(), errgroup.Group{}
 	for worker := range 16 {
 		writers.Go(func() (err error) {
-			for i := worker; i < instanceCount && err == nil; i += 16 {
+			for i := worker; i < instanceCount() && err == nil; i += 16 {
 				err = write(fmt.Sprint("app-", i), strings.ReplaceAll(instance+"\n---\n"+strings.Join(packChildren, "\n---\n"), `app: "NAME"`, fmt.Sprint("app: app-", i)))
 			}
 			return err
 		})
 	}
-	for seen := sets.New[string](); seen.Len() < instanceCount; {
+	for seen := sets.New[string](); seen.Len() < instanceCount(); {
 		if deployment := (<-changes.ResultChan()).Object.(*appsv1.Deployment); deployment.Status.ObservedGeneration > 0 {
 			seen.Insert(deployment.Name)
 		}
@@ -164,7 +164,7 @@ func createAll(b *testing.B, c *Cluster) (seconds float64) {
 	var creators errgroup.Group
 	for worker := range 16 {
 		creators.Go(func() error {
-			for i := worker; i < instanceCount; i += 16 {
+			for i := worker; i < instanceCount(); i += 16 {
 				instance := Named[unstructured.Unstructured](fmt.Sprint("app-", i))
 				instance.SetGroupVersionKind(benchKind.GroupVersionKind())
 				instance.Object["spec"] = map[string]any{"value": "a"}
@@ -175,7 +175,7 @@ func createAll(b *testing.B, c *Cluster) (seconds float64) {
 			return nil
 		})
 	}
-	for ready := sets.New[string](); ready.Len() < instanceCount; {
+	for ready := sets.New[string](); ready.Len() < instanceCount(); {
 		instance, open := (<-changes.ResultChan()).Object.(*unstructured.Unstructured)
 		if !open {
 			b.Fatal("the watch ended")
@@ -213,7 +213,7 @@ func repairTime(b *testing.B, c *Cluster) (milliseconds float64) {
 // BenchmarkPacks has Skerry and kro each bring up 500 instances of four children, in turn and on fresh clusters.
 func BenchmarkPacks(b *testing.B) {
 	figures := map[string][]float64{}
-	for round := range packRounds {
+	for round := range longRounds() {
 		for i, serve := range []contender{skerryPacks, kro} {
 			name := []string{"skerry", "kro"}[i]
 			note := func(unit string, value float64) { figures[name+"-"+unit] = append(figures[name+"-"+unit], value) }
@@ -223,7 +223,7 @@ func BenchmarkPacks(b *testing.B) {
 			before := packWrites(c)
 			note("s", createAll(b, c))
 			peak, settled := peakMiB(pid), packWrites(c)
-			note("writes", float64(settled-before-instanceCount)/instanceCount)
+			note("writes", float64(settled-before-instanceCount())/float64(instanceCount()))
 			if round == 0 {
 				time.Sleep(restTime)
 				note("writes-at-rest", float64(packWrites(c)-settled))

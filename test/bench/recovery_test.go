@@ -32,6 +32,7 @@ func outage(b *testing.B, from, to *Pod, fault func()) (seconds float64) {
 
 // BenchmarkRecovery has faults hit the traffic between two edges on real nodes, which goes through the hub.
 func BenchmarkRecovery(b *testing.B) {
+	oneSize(b, "it measures one fault at a time")
 	lab := Start(b, "--nodes", "real", "--node-count", "edge-1=2", "--no-example")
 	hub, edge1, edge2 := lab.Cluster(b, "hub"), lab.Cluster(b, "edge-1"), lab.Cluster(b, "edge-2")
 	from, to, router := edge2.StartEcho("default", "a", "edge-2"), edge1.StartEcho("default", "b", "edge-1"), lab.Host(b, "edge-1.nat")

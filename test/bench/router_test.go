@@ -19,6 +19,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"skerry.dev/skerry/internal/mcproto"
 	. "skerry.dev/skerry/test/internal/labtest"
 )
@@ -148,7 +150,7 @@ func connectionRate(b *testing.B, p proxy) float64 {
 	var count atomic.Int64
 	var workers sync.WaitGroup
 	start := time.Now()
-	for range dialers {
+	for range dialers * *scale {
 		workers.Go(func() {
 			for time.Since(start) < roundTime {
 				conn, err := login(p.address, hangUp)
@@ -165,17 +167,34 @@ func connectionRate(b *testing.B, p proxy) float64 {
 	return float64(count.Load()) / time.Since(start).Seconds()
 }
 
-func gigabits(b *testing.B, p proxy) float64 {
-	conn, err := login(p.address, download)
-	Must(b, err)
-	defer conn.Close()
-	total, block, start := 0, make([]byte, 256<<10), time.Now()
-	for time.Since(start) < roundTime {
-		n, err := conn.Read(block)
-		Must(b, err)
-		total += n
+// together runs one stream for each unit of the scale, and returns the Gbit/s of all. A stream returns the bytes that it has moved.
+func together(b *testing.B, stream func() (int, error)) float64 {
+	var total atomic.Int64
+	var streams errgroup.Group
+	start := time.Now()
+	for range *scale {
+		streams.Go(func() error {
+			moved, err := stream()
+			total.Add(int64(moved))
+			return err
+		})
 	}
-	return float64(total) * 8 / 1e9 / time.Since(start).Seconds()
+	Must(b, streams.Wait())
+	return float64(total.Load()) * 8 / 1e9 / time.Since(start).Seconds()
+}
+
+func gigabits(b *testing.B, p proxy) float64 {
+	return together(b, func() (total int, err error) {
+		conn, err := login(p.address, download)
+		if err != nil {
+			return 0, err
+		}
+		defer conn.Close()
+		for n, block, start := 0, make([]byte, 256<<10), time.Now(); err == nil && time.Since(start) < roundTime; total += n {
+			n, err = conn.Read(block)
+		}
+		return total, err
+	})
 }
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
@@ -209,6 +228,7 @@ func BenchmarkRouter(b *testing.B) {
 	b.Run("connections", func(b *testing.B) { compare(b, "conn/s", connectionRate, proxies...) })
 	b.Run("bulk", func(b *testing.B) { compare(b, "Gbit/s", gigabits, proxies...) })
 	b.Run("idle", func(b *testing.B) {
+		oneSize(b, "the players already take most of a process's 20,000 descriptors")
 		ours, theirs := idleKiB(b, skerry(b, server)), idleKiB(b, haproxy(b, server, ""))
 		b.ReportMetric(ours, "skerry-KiB/player")
 		b.ReportMetric(theirs, "haproxy-KiB/player")

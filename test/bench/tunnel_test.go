@@ -124,7 +124,7 @@ func startIn(b *testing.B, namespace Net, variable string, program string) (Net,
 	return Net(fmt.Sprintf("/proc/%d/ns/net", cmd.Process.Pid)), cmd.Process.Pid
 }
 
-// tunnelPath builds pod, gateway, gateway, pod, and returns a measurement of one TCP stream over it, in Gbit/s.
+// tunnelPath builds pod, gateway, gateway, pod, and returns a measurement of TCP over it, in Gbit/s.
 func tunnelPath(b *testing.B, kind string) func(from int) float64 {
 	self, err := os.Executable()
 	Must(b, err)
@@ -148,23 +148,25 @@ func tunnelPath(b *testing.B, kind string) func(from int) float64 {
 		startIn(b, node, fmt.Sprint(kind, " ", side), self)
 	}
 	return func(from int) float64 {
-		var stream net.Conn
-		Eventually(b, func() (err error) { stream, err = pods[from].Dial("tcp", sinks[1-from]); return err })
-		defer stream.Close()
-		start, sent, chunk := time.Now(), 0, make([]byte, 128<<10)
-		for ; time.Since(start) < time.Second; sent += len(chunk) {
-			_, err := stream.Write(chunk)
-			Must(b, err)
+		streams := make(chan *net.TCPConn, *scale)
+		for range *scale {
+			var stream net.Conn
+			Eventually(b, func() (err error) { stream, err = pods[from].Dial("tcp", sinks[1-from]); return err })
+			defer stream.Close()
+			streams <- stream.(*net.TCPConn)
 		}
-		_, err := io.Copy(io.Discard, closedForWriting(b, stream))
-		Must(b, err)
-		return float64(sent) * 8 / 1e9 / time.Since(start).Seconds()
+		return together(b, func() (int, error) { return pour(<-streams) })
 	}
 }
 
-func closedForWriting(b *testing.B, stream net.Conn) net.Conn {
-	Must(b, stream.(*net.TCPConn).CloseWrite())
-	return stream
+// pour sends for a second, and returns once all has arrived.
+func pour(stream *net.TCPConn) (sent int, err error) {
+	for start, chunk := time.Now(), make([]byte, 128<<10); err == nil && time.Since(start) < time.Second; sent += len(chunk) {
+		_, err = stream.Write(chunk)
+	}
+	err = errors.Join(err, stream.CloseWrite())
+	_, endErr := io.Copy(io.Discard, stream)
+	return sent, errors.Join(err, endErr)
 }
 
 func sink(b *testing.B) error {
@@ -174,12 +176,13 @@ func sink(b *testing.B) error {
 	}
 	b.Cleanup(func() { listener.Close() })
 	go func() {
-		buffer := make([]byte, 128<<10)
 		for stream, err := listener.Accept(); err == nil; stream, err = listener.Accept() {
-			for err == nil {
-				_, err = stream.Read(buffer)
-			}
-			stream.Close()
+			go func() {
+				defer stream.Close()
+				for buffer, err := make([]byte, 128<<10), error(nil); err == nil; {
+					_, err = stream.Read(buffer)
+				}
+			}()
 		}
 	}()
 	return nil

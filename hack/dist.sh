@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: dist.sh VERSION BUILD_SKERRY BUILD_LAB OS/ARCH...
-# Writes an archive for each platform, the Helm chart and their checksums to dist/release.
+# Writes an archive for each platform, an image for each Linux one, the Helm chart and their checksums to dist/release.
 set -euo pipefail
 version=$1 build_skerry=$2 build_lab=$3
 shift 3
@@ -18,6 +18,10 @@ for platform in "$@"; do
   eval "$build_skerry" -o '"$stage/$name/bin/skerry"' ./cmd/skerry
   if [ "$GOOS" = linux ]; then
     eval "$build_lab" -o '"$stage/$name/bin/skerry-lab"' .
+    # It has the name that this version's "skerry install" uses by default.
+    cp "$stage/$name/bin/skerry" "$stage/skerry-linux-$GOARCH"
+    env -u GOOS -u GOARCH go run ./hack/image -dir "$stage" -name "localhost/skerry:$version" "$GOARCH"
+    mv "$stage/skerry-image-$GOARCH.tar" "$release/skerry-$version-image-$GOARCH.tar"
   fi
   cp -R README.md CONTRIBUTING.md LICENSE NOTICE docs examples "$stage/$name"
   cp -R deploy/chart deploy/monitoring "$stage/$name/deploy"

@@ -6,12 +6,14 @@ package e2e
 import (
 	"bufio"
 	"maps"
+	"os"
 	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	schedulingv1 "skerry.dev/skerry/api/scheduling/v1alpha1"
 	. "skerry.dev/skerry/test/internal/labtest"
 )
 
@@ -53,7 +55,7 @@ func writesButLeases(c *Cluster) map[string]int {
 }
 
 func TestPlayersStayAMinuteWhileNothingIsWritten(t *testing.T) {
-	lab := Start(t)
+	lab := labFromTheArchive(t)
 	hub := lab.Cluster(t, "hub")
 	clusters := []*Cluster{hub, lab.Cluster(t, "edge-1"), lab.Cluster(t, "edge-2")}
 	var players []<-chan string
@@ -92,4 +94,12 @@ func TestPlayersStayAMinuteWhileNothingIsWritten(t *testing.T) {
 		}
 	}
 	Must(t, counted())
+
+	t.Log("the next example splits five servers over the edges, and drops nobody")
+	spread, err := os.ReadFile(Root("examples", "spread.yaml"))
+	Must(t, err)
+	hub.ApplyYAML("%s", spread)
+	hub.AwaitReady(Named[schedulingv1.ReplicaSchedulingPreference]("games/lobby"), true)
+	Eventually(t, func() error { return Equal(len(clusters[1].Servers("games"))+len(clusters[2].Servers("games")), 5) })
+	keepAlives(1)
 }

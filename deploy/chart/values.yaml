@@ -13,7 +13,8 @@ hub:
 edge:
   # A Secret in the release's namespace whose key "token" is the output of "skerry invite". If it is set, the cluster joins as an edge.
   tokenSecret: ""
-  exposeAPI: false
+  # true lets kubectl reach this edge through the hub. Unset, the edge keeps its setting, which is off at first.
+  exposeAPI: null
 
 # The flags of "skerry uninstall", which "helm uninstall" runs.
 uninstall: [--keep-workloads]

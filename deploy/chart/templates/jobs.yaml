@@ -2,7 +2,10 @@
 {{- $image := required "set image to Skerry's" .Values.image }}
 {{- $install := list (print "--image=" $image) (print "--router-service=" .Values.routerService) }}
 {{- if .Values.edge.tokenSecret }}
-{{- $install = concat (list "join" "--token-file=/invitation/token" (print "--expose-api=" .Values.edge.exposeAPI)) $install }}
+{{- $install = concat (list "join" "--token-file=/invitation/token") $install }}
+{{- if kindIs "bool" .Values.edge.exposeAPI }}
+{{- $install = append $install (print "--expose-api=" .Values.edge.exposeAPI) }}
+{{- end }}
 {{- else if regexMatch ":[0-9]+/?$" .Values.hub.publicAddress }}
 {{- $install = concat (list "install" (print "--name=" .Values.hub.name) (print "--public-address=" .Values.hub.publicAddress) (print "--tunnel=" .Values.hub.tunnel)) $install }}
 {{- else }}

@@ -74,14 +74,21 @@ func (m mesh) statusIsTrue(t *testing.T) {
 	node.Run(t, `nft 'table inet test { chain in { type filter hook prerouting priority -400; iifname "tunl-skerry" drop; }; }'`)
 	awaitLink(t, m.hub, "edge-2", false, "no answer")
 	awaitLink(t, m.edge2, "hub", false, "open UDP to 203.0.113.10:4500")
-	m.hub.Diagnose(doctor.UDPBlocked, "edge-2")
-	m.edge2.Diagnose(doctor.UDPBlocked, "203.0.113.10:4500")
 	m.hub.AwaitReady(Named[fleetv1.PhysicalInstance]("edge-2"), true)
 	Eventually(t, func() error {
 		addresses, err := m.onHub.Resolve(inSet("pods"), true)
 		return errors.Join(err, Equal(len(addresses), 3))
 	})
 	node.Run(t, "nft delete table inet test")
+	awaitLink(t, m.hub, "edge-2", true, "")
+	awaitLink(t, m.edge2, "hub", true, "")
+
+	// Now it is the home router that lets no UDP out.
+	nat := m.lab.Host(t, "edge-2.nat")
+	nat.Run(t, `nft 'table inet test { chain closed { type filter hook forward priority -10; meta l4proto udp drop; }; }'`)
+	m.hub.Diagnose(doctor.UDPBlocked, "edge-2")
+	m.edge2.Diagnose(doctor.UDPBlocked, "203.0.113.10:4500")
+	nat.Run(t, "nft delete table inet test")
 	awaitLink(t, m.hub, "edge-2", true, "")
 }
 

@@ -56,6 +56,9 @@ export RAPID_NOFAILFILE := true
 test: build
 	go test -count=1 -timeout 15m -parallel 16 ./...
 
+# 1 GiB, as a render worker may take 512 MiB before it is stopped.
+LIMITS_MEMORY := 1073741824
+
 e2e: node-tools build $(PROMTOOL)
 	hack/install-debian.sh node:nodejs npm:npm chromium:chromium
 	hack/install-conda.sh $(TOOLS)/s3 seaweedfs=4.18
@@ -63,6 +66,8 @@ e2e: node-tools build $(PROMTOOL)
 	hack/install-conda.sh $(TOOLS)/kubectl kubernetes-client=1.34.3
 	cd test/e2e/client && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
 	$(MAKE) --no-print-directory image IMAGE=localhost/skerry:e2e ARCHES=$$(go env GOARCH) PUSH=
+	$(MAKE) --no-print-directory dist PLATFORMS=linux/$$(go env GOARCH)
+	go test -count=1 -exec 'prlimit --data=$(LIMITS_MEMORY) --cpu=30' -run Limit ./internal/...
 	go test -count=1 -timeout 30m -parallel 8 -tags e2e -v ./test/e2e
 	go test -count=1 -timeout 20m -tags e2e -run ^TestLong -v ./test/integration
 	$(MAKE) --no-print-directory soak ROUNDS=1
@@ -74,12 +79,15 @@ ROUNDS ?= 20
 soak: build
 	go test -count=1 -timeout 0 -tags e2e -v ./test/soak -first-seed $(SEED) -rounds $(ROUNDS)
 
+# make bench BENCH=Packs SCALE=10
+SCALE ?= 1
+
 bench: node-tools build
 	hack/install-debian.sh haproxy:haproxy
 	GOBIN=$(TOOLS)/kro go install github.com/kubernetes-sigs/kro/cmd/controller@v0.9.4
 	GOBIN=$(TOOLS)/metallb go install go.universe.tf/metallb/controller@v0.16.2
 	@# In a network of its own, as MetalLB listens on every address.
-	go test -tags bench -exec "unshare --net sh -c 'ip link set lo up && exec \"\$$@\"' sh" -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 60m -v ./test/bench
+	go test -tags bench -exec "unshare --net sh -c 'ip link set lo up && exec \"\$$@\"' sh" -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 0 -v ./test/bench -scale $(SCALE)
 
 lint: $(GOLANGCI_LINT) check-generated check-versions
 	go vet -tags e2e,bench ./...
@@ -89,7 +97,7 @@ lint: $(GOLANGCI_LINT) check-generated check-versions
 
 OCM_CRDS := work/v1/*_manifestworks work/v1/*_appliedmanifestworks cluster/v1/*_managedclusters cluster/v1beta2/*_managedclustersets \
 	addon/v1alpha1/*_managedclusteraddons addon/v1alpha1/*_clustermanagementaddons addon/v1alpha1/*_addondeploymentconfigs
-GENERATED := find api deploy docs internal -name 'zz_generated*' -o -path 'deploy/*.yaml' -o -name 'types.kubefed.io_*' -o -path docs/api.md
+GENERATED := find api deploy docs internal -name 'zz_generated*' -o -path 'deploy/*.yaml' -o -name 'types.kubefed.io_*' -o -path docs/api.md -o -path docs/performance.svg
 
 generate: $(CONTROLLER_GEN)
 	go mod download open-cluster-management.io/api sigs.k8s.io/mcs-api
@@ -100,6 +108,7 @@ generate: $(CONTROLLER_GEN)
 	$(CONTROLLER_GEN) rbac:roleName=skerry paths=./controllers/... paths=./internal/... output:rbac:dir=deploy/rbac
 	go run ./hack/trimcrd deploy/crds/*.yaml
 	go run ./hack/apiref $$(LC_ALL=C ls deploy/crds/*.skerry.dev_* deploy/crds/scheduling.*) >docs/api.md
+	go run ./hack/plot docs/performance.md >docs/performance.svg
 	install -m 644 $(OCM_CRDS:%=$$(go list -m -f '{{.Dir}}' open-cluster-management.io/api)/%.crd.yaml) deploy/crds/ocm
 	install -m 644 $$(go list -m -f '{{.Dir}}' sigs.k8s.io/mcs-api)/config/crd/*.yaml deploy/crds/mcs
 

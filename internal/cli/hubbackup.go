@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"time"
 
 	"github.com/google/renameio/v2"
@@ -26,6 +27,9 @@ func (g *globals) hubBackup() *cobra.Command {
 			return err
 		}
 		encoded, err := json.Marshal(backup)
+		if len(encoded) > install.MaxBackup {
+			return fmt.Errorf("nothing was saved: the backup has %d MiB, and a restore takes at most %d", len(encoded)>>20, install.MaxBackup>>20)
+		}
 		if err == nil && args[0] == "-" {
 			_, err = cmd.OutOrStdout().Write(encoded)
 		} else if err == nil {
@@ -52,6 +56,9 @@ func (g *globals) hubRestore() *cobra.Command {
 	return g.operate(cmd, func(ctx context.Context, op operation, args []string) (err error) {
 		if options.PublicAddress, err = g.publicAddress(*address); err != nil {
 			return err
+		}
+		if file, err := os.Stat(args[0]); err == nil && file.Size() > install.MaxBackup {
+			return fmt.Errorf("%s is larger than %d GiB, which no backup is", args[0], install.MaxBackup>>30)
 		}
 		input, err := openInput(cmd, args[0])
 		if err != nil {

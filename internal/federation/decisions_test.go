@@ -1,6 +1,8 @@
 package federation
 
 import (
+	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -71,5 +73,18 @@ func TestTypeNames(t *testing.T) {
 		if strings.Join(got, " ") != want {
 			t.Errorf("%s gives %v", name, got)
 		}
+	}
+}
+
+func TestTheLimitOnDetailLeavesEveryClustersVerdict(t *testing.T) {
+	obj, o := &kubefed.Object{}, outcome{}
+	for i := range 5000 {
+		o.clusters = append(o.clusters, kubefed.ClusterStatus{Name: fmt.Sprint("edge-", i), Status: "UpdateFailed", Message: strings.Repeat("x", 4000)})
+	}
+	summarize(obj, o, members{})
+	stored, err := json.Marshal(obj.Status)
+	first, last := obj.Status.Clusters[0], obj.Status.Clusters[4999]
+	if err != nil || len(stored) > 1<<20 || first.Message == "" || last.Message != "" || last.Status != "UpdateFailed" {
+		t.Errorf("the status has %d bytes, and goes from %v to %v: %v", len(stored), first, last, err)
 	}
 }

@@ -121,7 +121,7 @@ func TestThePlanHoldsOnlyWhatIsKnownAndUsable(t *testing.T) {
 	}
 }
 
-func TestOneMembersFloodCostsTheOthersNothing(t *testing.T) {
+func TestOneMemberPastItsLimitCostsTheOthersNothing(t *testing.T) {
 	huge, fair := announced(t, "huge", "10.1.0.0/16", "10.2.0.0/16"), announced(t, "fair", "10.3.0.0/16", "10.4.0.0/16")
 	huge.Spec.Hostname = strings.Repeat("x", maxDescription)
 	records := []client.Object{&huge, &fair}

@@ -69,6 +69,18 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestTheLimitOnRanges(t *testing.T) {
+	for count, refused := range map[int]bool{MaxRanges: false, MaxRanges + 1: true, 1 << 16: true} {
+		member := Member{Name: "a"}
+		for i := range count {
+			member.Ranges = append(member.Ranges, netip.PrefixFrom(netip.AddrFrom4([4]byte{10, byte(i >> 8), byte(i)}), 24))
+		}
+		if _, err := Admit(member, nil, Policy{}); (err != nil) != refused || refused && !strings.Contains(err.Error(), "more than 16") {
+			t.Errorf("%d ranges give %v", count, err)
+		}
+	}
+}
+
 func TestGrantsNeverOverlapOrMove(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		policy := Policy{Enabled: rapid.Bool().Draw(t, "enabled"), Pools: parsed("242.0.0.0/12")}

@@ -40,12 +40,14 @@ func predecessors(root *fleetv1.ConnectionHub) []string {
 	return strings.FieldsFunc(root.Annotations[fleetv1.RestoredAnnotation], func(r rune) bool { return r == ',' })
 }
 
+// MaxBackup bounds a backup, as a restore holds all of it in memory.
+const MaxBackup = 1 << 30
+
 // ReadBackup refuses what is not a whole backup of a format that this release knows.
 func ReadBackup(r io.Reader) (*HubBackup, error) {
-	const most = 1 << 30
 	backup := &HubBackup{}
 	// The decoder's errors can quote an object, which may be a Secret.
-	err := json.NewDecoder(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), most)).Decode(backup)
+	err := json.NewDecoder(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), MaxBackup)).Decode(backup)
 	switch {
 	case backup.Format > BackupFormat:
 		return nil, fmt.Errorf("it has the format %d, and this program knows %d: use a newer skerry", backup.Format, BackupFormat)

@@ -239,3 +239,15 @@ func TestBlocks(t *testing.T) {
 		}
 	})
 }
+
+func TestTheLimitOnBlocks(t *testing.T) {
+	members := make([]netv1.Reference, 10*MaxBlocks)
+	for i := range members {
+		members[i].Name = fmt.Sprint("nic-", i)
+	}
+	addresses := []apinetv1.IP{"192.0.2.1", "192.0.2.2", "192.0.2.3"}
+	blocks := Blocks(members, addresses, 64, nil)
+	if slices.Reverse(members); len(blocks) != MaxBlocks || !sets.New(Blocks(members, addresses, 64, blocks)...).Equal(sets.New(blocks...)) {
+		t.Errorf("got %d blocks, or they went to others on the next pass", len(blocks))
+	}
+}

@@ -26,7 +26,8 @@ import (
 // +kubebuilder:rbac:roleName=skerry-hub,groups=cluster.open-cluster-management.io,resources=managedclusters,verbs=list;watch;update
 // +kubebuilder:rbac:roleName=skerry-hub,groups=cluster.open-cluster-management.io,resources=managedclusters/status,verbs=update
 // +kubebuilder:rbac:roleName=skerry-hub,groups="",resources=namespaces,verbs=list;watch;create;delete
-// +kubebuilder:rbac:roleName=skerry-hub,groups=coordination.k8s.io,resources=leases,verbs=get;list;watch;create;update;patch
+// +kubebuilder:rbac:roleName=skerry-hub,groups=coordination.k8s.io,resources=leases,verbs=list;watch;create
+// +kubebuilder:rbac:roleName=skerry-hub,groups=coordination.k8s.io,resources=leases,resourceNames=managed-cluster-lease,verbs=get;update;patch
 
 // ClusterFinalizer keeps a ManagedCluster until its namespace is gone.
 const ClusterFinalizer = "fleet.skerry.dev/namespace"

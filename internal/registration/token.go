@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"time"
@@ -47,23 +48,30 @@ func (t Token) Encode() (string, error) {
 }
 
 var (
-	errNoToken = errors.New(`this is not a Skerry token: those start with "` + tokenPrefix + `" and come from "skerry invite" on the hub`)
-	errDamaged = errors.New("the token is truncated or damaged: copy all of it again")
+	errNoToken  = errors.New(`this is not a Skerry token: those start with "` + tokenPrefix + `" and come from "skerry invite" on the hub`)
+	errDamaged  = errors.New("the token is truncated or damaged: copy all of it again")
+	errTooLarge = fmt.Errorf("the token is larger than %d KiB: give the hub's kubeconfig only the CA of its API server, and invite again", maxTokenSize>>10)
 )
 
 // DecodeToken reads a token. It ignores white space, which terminals and mail add, and a byte order mark.
 func DecodeToken(text string) (Token, error) {
 	text = strings.Join(strings.Fields(strings.TrimPrefix(text, "\ufeff")), "")
 	encoded, found := strings.CutPrefix(text, tokenPrefix)
-	if !found || len(text) > maxTokenSize {
+	if !found {
 		return Token{}, errNoToken
+	}
+	if len(text) > maxTokenSize {
+		return Token{}, errTooLarge
 	}
 	zip, err := gzip.NewReader(base64.NewDecoder(base64.RawURLEncoding, strings.NewReader(encoded)))
 	if err != nil {
 		return Token{}, errDamaged
 	}
 	// Reading to the end checks gzip's checksum.
-	unpacked, err := io.ReadAll(io.LimitReader(zip, maxTokenSize))
+	unpacked, err := io.ReadAll(io.LimitReader(zip, maxTokenSize+1))
+	if len(unpacked) > maxTokenSize {
+		return Token{}, errTooLarge
+	}
 	var t Token
 	if err != nil || json.Unmarshal(unpacked, &t) != nil || t.Edge == "" || len(t.CA) == 0 || !strings.HasPrefix(t.Server, "https://") {
 		return Token{}, errDamaged

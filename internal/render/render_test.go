@@ -177,9 +177,6 @@ func TestRefusals(t *testing.T) {
 		"yaml":          {chartOf(head + "  a: [\n"), "templates/a.yaml: error converting YAML to JSON: yaml: line"},
 		"no kind":       {chartOf("{apiVersion: v1, data: {a: {{ .Values.password }} }}"), "templates/a.yaml: every object needs"},
 		"quoted secret": {chartOf("{{ fail .Values.password }}"), "***"},
-		"memory":        {chartOf(`{{ $a := "ab" }}{{ range until 40 }}{{ $a = print $a $a }}{{ end }}`), "memory limit of 512 MiB"},
-		"children":      {chartOf("{{ range until 2001 }}\n---\n" + head + "{{ end }}"), "2000 children"},
-		"output":        {chartOf(`{{ repeat 53000000 "#" }}`), "50 MiB"},
 		"schema":        {withSchema(`{"properties": {"password": {"pattern": "^x"}, "a": {"$ref": "` + server.URL + `"}, "b": {"$ref": "file://` + outside + `"}}}`), "'/password': '***' does not match"},
 		"meta-schema":   {withSchema(`{"$schema": "` + server.URL + `"}`), schemaFile},
 		"remote base":   {kustomization("resources: [" + server.URL + "/a/b.git]"), "is not in the pack"},
@@ -201,6 +198,18 @@ func TestRefusals(t *testing.T) {
 	}
 	if requests.Load() > 0 {
 		t.Error("a pack reached a server")
+	}
+}
+
+func TestLimits(t *testing.T) {
+	for cause, template := range map[string]string{
+		"memory limit of 512 MiB": `{{ $a := "ab" }}{{ range until 40 }}{{ $a = print $a $a }}{{ end }}`,
+		"2000 children":           "{{ range until 2001 }}\n---\n" + head + "{{ end }}",
+		"50 MiB":                  `{{ repeat 53000000 "#" }}`,
+	} {
+		if _, err := (&keeper{}).render(t, chartOf(template), `{}`); !strings.Contains(fmt.Sprint(err), cause) {
+			t.Errorf("got %v, want %q", err, cause)
+		}
 	}
 }
 

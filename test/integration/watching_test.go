@@ -3,9 +3,7 @@ package integration
 import (
 	"errors"
 	"fmt"
-	"io"
 	"net"
-	"net/http"
 	"testing"
 
 	. "skerry.dev/skerry/test/internal/labtest"
@@ -24,14 +22,7 @@ func awaitLine(t *testing.T, lines <-chan string, parts ...string) {
 }
 
 func scrape(t *testing.T, c *Cluster, component string) (string, error) {
-	request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+net.JoinHostPort(c.SkerryPod(component).Status.PodIP, "9580")+"/metrics", nil)
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return "", err
-	}
-	defer response.Body.Close()
-	text, err := io.ReadAll(response.Body)
-	return string(text), err
+	return Metrics(t, net.JoinHostPort(c.SkerryPod(component).Status.PodIP, "9580"))
 }
 
 func TestTheTreeAndTheMetricsFollowAFleet(t *testing.T) {

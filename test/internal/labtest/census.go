@@ -3,8 +3,11 @@ package labtest
 import (
 	"bytes"
 	"errors"
+	"io"
+	"net/http"
 	"path"
 	"slices"
+	"testing"
 
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
@@ -62,4 +65,16 @@ func (c *Cluster) Writes() map[string]int {
 		}
 	}
 	return writes
+}
+
+// Metrics returns what a process serves to Prometheus at an address.
+func Metrics(t testing.TB, address string) (string, error) {
+	request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+address+"/metrics", nil)
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	return string(text), err
 }

@@ -119,7 +119,7 @@ func (r *PhysicalInstanceReconciler) register(ctx context.Context, instance *fle
 	}
 	access := registration.PlanAccess(instance, lease, registration.Connected(cluster).OK, setup.Clock(r.Clock).Now())
 	if access.Left() {
-		ready := status.False("Left", `the edge has left: run "skerry invite %s" to bring it back, or delete this PhysicalInstance`, instance.Name)
+		ready := status.False(registration.ReasonLeft, `the edge has left: run "skerry invite %s" to bring it back, or delete this PhysicalInstance`, instance.Name)
 		recordAccess(instance, access)
 		// The namespace stays until the PhysicalInstance goes: an edge's word must not delete anything of the hub's.
 		if err := r.revoke(ctx, instance); err != nil {
@@ -192,7 +192,7 @@ func recordAccess(instance *fleetv1.PhysicalInstance, access registration.Access
 	case invitation != nil && invitation.ID == access.UsedInvitation:
 		invited = status.False("InvitationUsed", "the edge has joined, so the token is void")
 	case invitation != nil:
-		invited = status.False("InvitationExpired", `the token expired unused: run "skerry invite %s" for a new one`, instance.Name)
+		invited = status.False(registration.ReasonInvitationExpired, `the token expired unused: run "skerry invite %s" for a new one`, instance.Name)
 	}
 	status.Set(instance, fleetv1.ConditionInvited, invited)
 }

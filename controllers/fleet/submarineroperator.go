@@ -141,7 +141,7 @@ func (r *SubmarinerOperatorReconciler) run(ctx context.Context, i *engine.Instal
 	}
 	ready, err := i.Observe(ctx, resource, &r.pulse)
 	switch {
-	case err != nil || ready.Reason == "GatewayFailed":
+	case err != nil || ready.Reason == engine.ReasonGatewayFailed:
 		return ready, err
 	case !r.last.healthy.OK:
 		cause, err := i.PodTrouble(ctx)

@@ -151,7 +151,7 @@ func (p *backupPass) rest(ctx context.Context) (status.Verdict, error) {
 	}
 	due, next, err := planBackup(p.backup, p.now)
 	if err = cmp.Or(err, world.CheckPatterns(p.backup.Spec.Exclude)); err != nil {
-		return status.False(reasonInvalidSpec, "%v", err), nil
+		return status.False(status.ReasonInvalidSpec, "%v", err), nil
 	}
 	if s.NextRunTime = nil; !next.IsZero() {
 		s.NextRunTime, p.wait = &metav1.Time{Time: next}, next.Sub(p.now)
@@ -213,7 +213,7 @@ func backupVerdict(s *minecraftv1.MinecraftBackupStatus) status.Verdict {
 	case s.LastRun == nil:
 		return status.True("Scheduled", "no run has been due yet")
 	case s.LastRun.Failure != "":
-		return status.False("BackupFailed", "%s", s.LastRun.Failure)
+		return status.False(status.ReasonBackupFailed, "%s", s.LastRun.Failure)
 	}
 	return status.True("BackedUp", "the newest archive is %s", s.LastRun.Archive)
 }

@@ -124,7 +124,7 @@ func groupVerdict(ready, wanted int32, servers []*minecraftv1.MinecraftServer) s
 	}
 	cause := starting
 	for _, server := range slices.SortedFunc(slices.Values(servers), byValue) {
-		if verdict := status.ReadyOf(server); !verdict.OK && !server.Retiring() && verdict.Reason != "Pending" && verdict != starting {
+		if verdict := status.ReadyOf(server); !verdict.OK && !server.Retiring() && verdict.Reason != status.ReasonPending && verdict != starting {
 			cause = status.False(verdict.Reason, "%s: %s", server.Name, verdict.Message)
 			break
 		}

@@ -53,7 +53,7 @@ func membersOf(set *minecraftv1.MinecraftStatefulSet, servers []*minecraftv1.Min
 			m.down = server.Spec.Stopped || s.Asleep
 			m.restarted = m.current && observed && (m.down || meta.FindStatusCondition(s.Conditions, minecraftv1.ConditionDraining) == nil)
 			// A spec that no pod can be made from leaves the old pod running, and ready.
-			if m.working = (s.Ready || s.Asleep) && status.ReadyOf(server).Reason != reasonInvalidSpec; s.Ready && s.ReadyTime != nil {
+			if m.working = (s.Ready || s.Asleep) && status.ReadyOf(server).Reason != status.ReasonInvalidSpec; s.Ready && s.ReadyTime != nil {
 				m.settling = s.ReadyTime.Add(time.Duration(set.Spec.MinReadySeconds) * time.Second).Sub(now)
 			}
 		}

@@ -14,12 +14,9 @@ import (
 
 const maxVersionLength = 64
 
-const (
-	reasonInvalidSpec = "InvalidSpec"
-	reasonPodLost     = "PodLost"
-)
+const reasonPodLost = "PodLost"
 
-var starting = status.False("Starting", "the server is starting")
+var starting = status.False(status.ReasonStarting, "the server is starting")
 
 // observe fills in the server's status from its pod and its pings, and says whether it is ready.
 func observe(server *minecraftv1.MinecraftServer, found situation) status.Verdict {
@@ -57,7 +54,7 @@ func observe(server *minecraftv1.MinecraftServer, found situation) status.Verdic
 	case s.ReadyTime != nil:
 		ready = status.False("NotAnswering", "the server has stopped answering status pings on port %d; its players are taken to be still there", running.Port)
 	default:
-		ready = status.False("Starting", "the server does not answer status pings on port %d yet", running.Port)
+		ready = status.False(status.ReasonStarting, "the server does not answer status pings on port %d yet", running.Port)
 	}
 	if s.Ready = ready.OK; s.Ready && s.ReadyTime == nil {
 		s.ReadyTime = &metav1.Time{Time: found.now}

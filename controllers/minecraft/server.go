@@ -104,7 +104,7 @@ func (r *MinecraftServerReconciler) Reconcile(ctx context.Context, req ctrl.Requ
 	}
 	switch {
 	case specErr != nil:
-		ready = status.False(reasonInvalidSpec, "%v", specErr)
+		ready = status.False(status.ReasonInvalidSpec, "%v", specErr)
 	case found.down != nil && (pod == nil || !ready.OK):
 		ready = *found.down
 	}

@@ -105,13 +105,13 @@ func awaitRun(ctx context.Context, op operation, key client.ObjectKey, request s
 			return status.Verdict{}, err
 		}
 		switch last, ready := backup.Status.LastRun, status.ReadyOf(backup); {
-		case ready.Reason == "InvalidSpec":
+		case ready.Reason == status.ReasonInvalidSpec:
 			return ready, ready.Err()
 		case last != nil && last.Request == request && last.Failure != "":
 			return ready, errors.New(last.Failure)
 		case last != nil && last.Request == request:
 			return status.Verdict{OK: true}, nil
-		case ready.OK || ready.Reason == "BackupFailed":
+		case ready.OK || ready.Reason == status.ReasonBackupFailed:
 			return status.False("Running", "the world is being copied"), nil
 		default:
 			return ready, nil

@@ -101,7 +101,7 @@ func awaitRestore(ctx context.Context, op operation, server *minecraftv1.Minecra
 		switch ready := status.ReadyOf(current); {
 		case current.Status.Restored == gamepod.RestoreID(source):
 			return status.Verdict{OK: true}, nil
-		case ready.Reason == gamepod.ReasonRestoreFailed || ready.Reason == "InvalidSpec":
+		case ready.Reason == gamepod.ReasonRestoreFailed || ready.Reason == status.ReasonInvalidSpec:
 			cause, _, _ := strings.Cut(ready.Message, gamepod.RestoreCure)
 			return ready, errors.New(cause)
 		case ready.OK:

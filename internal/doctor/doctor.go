@@ -16,8 +16,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	"skerry.dev/skerry/internal/globalnet"
 	"skerry.dev/skerry/internal/overview"
 	"skerry.dev/skerry/internal/progress"
+	"skerry.dev/skerry/internal/registration"
+	"skerry.dev/skerry/internal/status"
 	"skerry.dev/skerry/internal/version"
 )
 
@@ -63,11 +66,11 @@ func (d Doctor) Examine(ctx context.Context) ([]Finding, error) {
 
 func contact(o *overview.Overview) (findings []Finding) {
 	switch {
-	case o.Reason == "NotRunning":
+	case o.Reason == overview.ReasonNotRunning:
 		findings = append(findings, Finding{NotRunning, o.Name, o.Message, `see "kubectl -n skerry-system describe pods"; most often the image cannot be pulled`})
 	case o.Role == fleetv1.RoleEdge && o.Reason == HubUnreachable:
 		findings = append(findings, Finding{HubUnreachable, o.Name, o.Message, "let the agent reach the hub's API server over TCP; it reconnects by itself"})
-	case o.Role == fleetv1.RoleEdge && !o.Ready && o.Reason != "Pending":
+	case o.Role == fleetv1.RoleEdge && !o.Ready && o.Reason != status.ReasonPending:
 		findings = append(findings, Finding{HubUnreachable, o.Name, o.Message, `check this machine's clock, then run "skerry invite ` + o.Name + `" on the hub, and "skerry join" here`})
 	}
 	for _, c := range o.Clusters {
@@ -102,7 +105,7 @@ func (d Doctor) overlaps(ctx context.Context) (findings []Finding, err error) {
 	tunnel := &fleetv1.Submariner{}
 	err = overview.IgnoreAbsent(d.Client.Get(ctx, client.ObjectKey{Name: fleetv1.SubmarinerName}, tunnel))
 	for _, fault := range tunnel.Status.Faults {
-		if fault.Reason == "CIDROverlap" || fault.Reason == "GlobalRangeFull" {
+		if fault.Reason == globalnet.ReasonCIDROverlap || fault.Reason == globalnet.ReasonGlobalRangeFull {
 			findings = append(findings, Finding{Overlap, fault.Cluster, fault.Message, "edit spec.submarinerSpec.globalnet in the ConnectionHub, so that the cluster can be given other addresses"})
 		}
 	}
@@ -132,7 +135,7 @@ func versions(o *overview.Overview) (findings []Finding) {
 			"use the cluster's version of skerry, or update the cluster with this one and its --image"})
 	}
 	for _, c := range o.Clusters {
-		if c.AgentVersion != "" && c.Reason != "Left" && o.Version != "" && c.AgentVersion != o.Version {
+		if c.AgentVersion != "" && c.Reason != registration.ReasonLeft && o.Version != "" && c.AgentVersion != o.Version {
 			findings = append(findings, Finding{VersionSkew, c.Name, fmt.Sprintf("it runs %s, and the hub %s", c.AgentVersion, o.Version),
 				fmt.Sprintf(`its PhysicalInstance's condition UpToDate says how its update stands; "skerry invite %s" and "skerry join" update it by hand`, c.Name)})
 		}

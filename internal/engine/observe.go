@@ -25,6 +25,9 @@ import (
 	"skerry.dev/skerry/internal/status"
 )
 
+// ReasonGatewayFailed means that a gateway names its own fault.
+const ReasonGatewayFailed = "GatewayFailed"
+
 // Pulse remembers when the gateways' lease was last seen to change, as the nodes' clocks may differ.
 type Pulse struct {
 	renewed metav1.MicroTime
@@ -64,7 +67,7 @@ func (i *Installation) Observe(ctx context.Context, resource *operatorv1.Submari
 	}
 	for _, report := range reports {
 		if report.StatusFailure != "" {
-			verdict = status.False("GatewayFailed", "the gateway on %s: %s", report.LocalEndpoint.Hostname, report.StatusFailure)
+			verdict = status.False(ReasonGatewayFailed, "the gateway on %s: %s", report.LocalEndpoint.Hostname, report.StatusFailure)
 		}
 	}
 	if !i.builtIn() {

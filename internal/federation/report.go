@@ -46,6 +46,9 @@ const (
 	maxDetail = 256 << 10
 )
 
+// ReasonCheckClusters means that the causes are in the status of each cluster.
+const ReasonCheckClusters = "CheckClusters"
+
 // IsPending is true while a cluster has yet to answer for its copy.
 func IsPending(cluster kubefed.ClusterStatus) bool { return cluster.Status == statusPending }
 
@@ -152,7 +155,7 @@ func summarize(obj *kubefed.Object, o outcome, all members) {
 	}
 	propagation := status.True("Propagated", "every chosen cluster has the current copy")
 	if len(undelivered) > 0 {
-		propagation = status.False("CheckClusters", "%s", strings.Join(undelivered, "; "))
+		propagation = status.False(ReasonCheckClusters, "%s", strings.Join(undelivered, "; "))
 	}
 	for _, override := range obj.Spec.Overrides {
 		if all[override.ClusterName] == nil {
@@ -168,7 +171,7 @@ func summarize(obj *kubefed.Object, o outcome, all members) {
 	case o.rollout != nil && o.rollout.Reason == ReasonHalted:
 		ready = *o.rollout
 	case len(unready) > 0:
-		ready = status.False("CheckClusters", "%s", strings.Join(unready, "; "))
+		ready = status.False(ReasonCheckClusters, "%s", strings.Join(unready, "; "))
 	}
 	obj.Status.ObservedGeneration, obj.Status.Clusters = obj.Generation, o.clusters
 	status.Set(obj, kubefed.ConditionPropagation, propagation)

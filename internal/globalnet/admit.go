@@ -53,6 +53,12 @@ type Grant struct {
 	Subnets    []netip.Prefix
 }
 
+// Reasons of a Refusal that more global addresses would cure.
+const (
+	ReasonCIDROverlap     = "CIDROverlap"
+	ReasonGlobalRangeFull = "GlobalRangeFull"
+)
+
 // Refusal says why a member gets nothing new.
 type Refusal struct{ Reason, Message string }
 
@@ -74,7 +80,7 @@ func Admit(m Member, others []Member, policy Policy) (Grant, error) {
 			settled = nil
 		}
 		if cause := cmp.Or(m.clash(m.Ranges, settled, false), m.intrusion(m.Ranges, others)); cause != "" {
-			return Grant{}, refuse("CIDROverlap", "%s: turn Globalnet on, or give the cluster other ranges", cause)
+			return Grant{}, refuse(ReasonCIDROverlap, "%s: turn Globalnet on, or give the cluster other ranges", cause)
 		}
 		return Grant{Held: m.Blocks, Subnets: m.Ranges}, nil
 	}
@@ -172,5 +178,5 @@ func (m Member) block(is4 bool, others []Member, policy Policy) (netip.Prefix, e
 			return netip.PrefixFrom(free.Addr(), length), nil
 		}
 	}
-	return netip.Prefix{}, refuse("GlobalRangeFull", "the global range %s has no free /%d for %s: add a range to it", Join(pools), length, m.Name)
+	return netip.Prefix{}, refuse(ReasonGlobalRangeFull, "the global range %s has no free /%d for %s: add a range to it", Join(pools), length, m.Name)
 }

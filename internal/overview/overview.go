@@ -186,3 +186,6 @@ func (o *Overview) addLinks(ctx context.Context, c client.Reader, root *fleetv1.
 
 // ReasonClockSkew marks an edge that is ready, but whose clock is wrong.
 const ReasonClockSkew = "ClockSkew"
+
+// ReasonNotRunning marks a cluster whose hub or agent has no ready pod.
+const ReasonNotRunning = "NotRunning"

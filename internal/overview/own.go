@@ -37,7 +37,7 @@ func (o *Overview) checkOwnPods(ctx context.Context, c client.Reader, names ...s
 		case !apierrors.IsNotFound(err):
 			return err
 		}
-		o.State = State{Reason: "NotRunning", Message: name + " is not running, so what follows may be out of date: " + cmp.Or(cause, "it has no ready pod")}
+		o.State = State{Reason: ReasonNotRunning, Message: name + " is not running, so what follows may be out of date: " + cmp.Or(cause, "it has no ready pod")}
 		break
 	}
 	return nil

@@ -11,7 +11,9 @@ import (
 	"time"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	"skerry.dev/skerry/internal/federation"
 	"skerry.dev/skerry/internal/progress"
+	"skerry.dev/skerry/internal/status"
 )
 
 // Print writes the overview as tables. Whatever is not ready has its cause beside it.
@@ -66,7 +68,7 @@ func (o *Overview) Print(w io.Writer) error {
 		}
 		for _, workload := range section.workloads {
 			state := workload.describe()
-			if workload.Reason == "CheckClusters" {
+			if workload.Reason == federation.ReasonCheckClusters {
 				state = "Not ready" // The causes follow.
 			}
 			row(path.Join(workload.Namespace, workload.Name), strings.TrimPrefix(workload.Kind, "Federated"), count(workload.Players), state)
@@ -96,7 +98,7 @@ func (s State) describe() string {
 	switch {
 	case s.Reason == ReasonClockSkew:
 		return "Ready, but " + s.Message
-	case s.Ready && s.Reason == "Asleep":
+	case s.Ready && s.Reason == status.ReasonAsleep:
 		return s.Reason
 	case s.Ready:
 		return "Ready"

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	"skerry.dev/skerry/internal/federation"
 	"skerry.dev/skerry/internal/progress"
 )
 
@@ -102,7 +103,7 @@ func (o *Overview) addressBranches(cluster string) (branches []branch) {
 
 func workloadBranches(workloads []Workload) (branches []branch) {
 	for _, w := range workloads {
-		if w.Reason == "CheckClusters" {
+		if w.Reason == federation.ReasonCheckClusters {
 			w.State = State{} // The causes follow.
 		}
 		b := leaf(strings.TrimSpace(strings.TrimPrefix(w.Kind, "Federated")+" "+path.Join(w.Namespace, w.Name)), w.State, players(w.Players))

@@ -14,6 +14,12 @@ import (
 // AccessFinalizer keeps a PhysicalInstance until its access has ended and its namespace is gone.
 const AccessFinalizer = "fleet.skerry.dev/access"
 
+// Reasons in a PhysicalInstance's conditions that the commands act on.
+const (
+	ReasonLeft              = "Left"
+	ReasonInvitationExpired = "InvitationExpired"
+)
+
 // The admission policies recognise an edge by the first of these prefixes.
 const (
 	edgeAccountPrefix   = "skerry-edge-"

@@ -175,5 +175,5 @@ func routeFor(c client.Client, workload hostnames.Workload, groups map[group][]*
 }
 
 func waking(s *minecraftv1.MinecraftServer) bool {
-	return !s.Status.Asleep && slices.Contains([]string{"Asleep", "Starting", "Pending"}, status.ReadyOf(s).Reason)
+	return !s.Status.Asleep && slices.Contains([]string{status.ReasonAsleep, status.ReasonStarting, status.ReasonPending}, status.ReadyOf(s).Reason)
 }

@@ -84,7 +84,7 @@ func ReadyOf(obj Object) Verdict {
 	if v, found := Find(*obj.StatusConditions(), Ready, obj.GetGeneration()); found {
 		return v
 	}
-	return False("Pending", "waiting for Skerry to act on %s", obj.GetName())
+	return False(ReasonPending, "waiting for Skerry to act on %s", obj.GetName())
 }
 
 // Clip shortens text to at most limit bytes of valid UTF-8.

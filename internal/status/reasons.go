@@ -1,0 +1,12 @@
+package status
+
+// ReasonPending is that of Ready while no controller has judged the object's present generation.
+const ReasonPending = "Pending"
+
+// Reasons of Ready that the Minecraft controllers set, and that the router and the commands act on.
+const (
+	ReasonInvalidSpec  = "InvalidSpec"
+	ReasonBackupFailed = "BackupFailed"
+	ReasonAsleep       = "Asleep"
+	ReasonStarting     = "Starting"
+)

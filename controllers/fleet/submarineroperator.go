@@ -144,7 +144,7 @@ func (r *SubmarinerOperatorReconciler) run(ctx context.Context, i *engine.Instal
 	case err != nil || ready.Reason == engine.ReasonGatewayFailed:
 		return ready, err
 	case !r.last.healthy.OK:
-		cause, err := i.PodTrouble(ctx)
+		cause, err := status.FirstPodTrouble(ctx, i, client.InNamespace(i.Operator.Spec.Namespace))
 		return status.False(r.last.healthy.Reason, "%s", cmp.Or(cause, r.last.healthy.Message)), err
 	case ready.OK && r.last.forwarded.Message != "":
 		ready.Message += "; " + r.last.forwarded.Message

@@ -37,7 +37,7 @@ func (p *backupPass) run(ctx context.Context) (status.Verdict, error) {
 	if hasPod {
 		active.PodUID, active.ServerRun = string(p.pod.UID), p.pod.Annotations[serverRunAnnotation]
 	}
-	if hasPod && gamepod.Ended(p.pod) {
+	if hasPod && status.PodEnded(p.pod) {
 		outcome := world.Outcome{Error: gamepod.Report(p.pod)}
 		if reported := (world.Outcome{}); json.Unmarshal([]byte(outcome.Error), &reported) == nil {
 			outcome = reported
@@ -117,7 +117,7 @@ func (p *backupPass) refuse(ctx context.Context, cause error) status.Verdict {
 func (p *backupPass) finish(ctx context.Context, outcome world.Outcome) status.Verdict {
 	s, active := &p.backup.Status, p.backup.Status.Active
 	// A game that has restarted saves anyway, and another backup's pod turns saving on itself when it is done.
-	otherRuns := p.pod != nil && !p.ownsPod() && !gamepod.Ended(p.pod)
+	otherRuns := p.pod != nil && !p.ownsPod() && !status.PodEnded(p.pod)
 	if !outcome.Saving && active.ServerRun != "" && active.ServerRun == p.serverRun() && !otherRuns {
 		done, err := p.errands.send(ctx, uncached(p.live, p.Client), p.req, active.Archive, p.game, "save-on")
 		// A console that takes no session took no "save-off" either.

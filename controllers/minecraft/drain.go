@@ -78,7 +78,7 @@ func planStop(server *minecraftv1.MinecraftServer, s situation) stopPlan {
 		draining = status.True("Restarting", "the spec has changed: the server takes no new players, and restarts once it is empty")
 	default:
 		meta.RemoveStatusCondition(&server.Status.Conditions, minecraftv1.ConditionDraining)
-		if !podAlive || !gamepod.Ended(s.pod) {
+		if !podAlive || !status.PodEnded(s.pod) {
 			return stopPlan{}
 		}
 		wait := endOf(s.pod).Add(backoff(failuresBefore(server, s.pod))).Sub(s.now)

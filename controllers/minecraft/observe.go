@@ -2,13 +2,11 @@ package minecraft
 
 import (
 	"cmp"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
-	"skerry.dev/skerry/internal/gamepod"
 	"skerry.dev/skerry/internal/status"
 )
 
@@ -84,10 +82,10 @@ func podVerdict(pod *corev1.Pod) status.Verdict {
 	switch {
 	case pod.DeletionTimestamp != nil:
 		return status.False("PodStopping", "the pod is stopping")
-	case gamepod.Ended(pod):
+	case status.PodEnded(pod):
 		return status.False("PodEnded", "the pod has ended, and will be replaced after a pause: %s", cmp.Or(pod.Status.Message, string(pod.Status.Phase)))
 	}
-	if slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue }) {
+	if status.PodReady(pod) {
 		return status.True("PodReady", "the pod is ready")
 	}
 	if trouble, found := status.PodTrouble(pod); found {

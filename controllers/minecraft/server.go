@@ -172,14 +172,11 @@ func (r *MinecraftServerReconciler) backupReading(ctx context.Context, server *m
 
 // ownPod returns nil if there is no pod of this name, and an error if it is not the server's.
 func (r *MinecraftServerReconciler) ownPod(ctx context.Context, from client.Reader, server *minecraftv1.MinecraftServer, name string) (*corev1.Pod, error) {
-	pod := &corev1.Pod{}
-	if err := from.Get(ctx, client.ObjectKey{Namespace: server.Namespace, Name: name}, pod); err != nil {
-		return nil, client.IgnoreNotFound(err)
-	}
-	if !metav1.IsControlledBy(pod, server) {
+	pod, err := optional[corev1.Pod](ctx, from, server.Namespace, name)
+	if pod != nil && !metav1.IsControlledBy(pod, server) {
 		return nil, status.False("PodNameTaken", "a pod named %s exists and is not this server's: wait for it to go, or rename the server", name).Err()
 	}
-	return pod, nil
+	return pod, err
 }
 
 func (r *MinecraftServerReconciler) start(ctx context.Context, server *minecraftv1.MinecraftServer, plan gamepod.Plan) error {

@@ -97,17 +97,14 @@ func (r *NetworkInterfaceReconciler) podAddresses(ctx context.Context, nic *netv
 	}
 	for _, ip := range pod.Status.PodIPs {
 		// The address of a pod that has ended is soon another's.
-		ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-		if address := apinetv1.IP(ip.IP); !ended && (len(nic.Spec.IPFamilies) == 0 || slices.Contains(nic.Spec.IPFamilies, address.Family())) {
+		if address := apinetv1.IP(ip.IP); !status.PodEnded(pod) && (len(nic.Spec.IPFamilies) == 0 || slices.Contains(nic.Spec.IPFamilies, address.Family())) {
 			addresses = append(addresses, address)
 		}
 	}
 	if len(addresses) == 0 {
 		return nil, false, status.False("PodPending", "the pod %s has no address", pod.Name), nil
 	}
-	serving = pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
+	serving = pod.DeletionTimestamp == nil && status.PodReady(pod)
 	return addresses, serving, status.True("Available", "it follows the pod %s", pod.Name), nil
 }
 

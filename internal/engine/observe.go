@@ -9,7 +9,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -116,16 +115,4 @@ func mappedRanges(own *subv1.Cluster) (mapped []fleetv1.MappedRange) {
 		mapped = append(mapped, fleetv1.MappedRange{Own: pair.Own.String(), Public: pair.Public.String()})
 	}
 	return mapped
-}
-
-// PodTrouble returns what keeps an engine's pod from running, if Kubernetes names anything.
-func (i *Installation) PodTrouble(ctx context.Context) (string, error) {
-	var pods corev1.PodList
-	err := i.List(ctx, &pods, client.InNamespace(i.Operator.Spec.Namespace))
-	for _, pod := range pods.Items {
-		if trouble, found := status.PodTrouble(&pod); found {
-			return trouble.Message, nil
-		}
-	}
-	return "", err
 }

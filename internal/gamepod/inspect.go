@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
+	"skerry.dev/skerry/internal/status"
 )
 
 const portName = "minecraft"
@@ -43,7 +44,7 @@ func port(game *corev1.Container) int32 {
 
 // Running returns the game's process, or nil if there is none. Without one there are no players.
 func Running(pod *corev1.Pod) *Game {
-	if pod == nil || pod.Status.PodIP == "" || Ended(pod) {
+	if pod == nil || pod.Status.PodIP == "" || status.PodEnded(pod) {
 		return nil
 	}
 	game, err := gameOf(pod)
@@ -53,11 +54,6 @@ func Running(pod *corev1.Pod) *Game {
 		}
 	}
 	return nil
-}
-
-// Ended is true for a pod whose containers will not run again.
-func Ended(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
 }
 
 // Outdated is true if the server's spec has changed since pod was made, in a way that needs a restart.

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -45,14 +44,7 @@ func (o *Overview) checkOwnPods(ctx context.Context, c client.Reader, names ...s
 
 // PodTrouble returns what keeps a pod of a Deployment from running, if Kubernetes names anything.
 func PodTrouble(ctx context.Context, c client.Reader, deployment *appsv1.Deployment) (string, error) {
-	var pods corev1.PodList
-	err := c.List(ctx, &pods, client.InNamespace(deployment.Namespace), client.MatchingLabels(deployment.Spec.Selector.MatchLabels))
-	for _, pod := range pods.Items {
-		if trouble, found := status.PodTrouble(&pod); found {
-			return trouble.Message, nil
-		}
-	}
-	return "", err
+	return status.FirstPodTrouble(ctx, c, client.InNamespace(deployment.Namespace), client.MatchingLabels(deployment.Spec.Selector.MatchLabels))
 }
 
 func (o *Overview) addEvictions(ctx context.Context, c client.Reader) error {

@@ -1,11 +1,23 @@
 package status
 
 import (
+	"context"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
+
+// PodEnded is true for a pod whose containers will not run again.
+func PodEnded(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
+}
+
+// PodReady is true for a pod whose Ready condition is.
+func PodReady(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue })
+}
 
 // PodTrouble returns what keeps a pod from running, if Kubernetes names anything.
 func PodTrouble(pod *corev1.Pod) (Verdict, bool) {
@@ -24,4 +36,16 @@ func PodTrouble(pod *corev1.Pod) (Verdict, bool) {
 		}
 	}
 	return Verdict{}, false
+}
+
+// FirstPodTrouble returns the message of the first PodTrouble among the listed pods, or nothing.
+func FirstPodTrouble(ctx context.Context, c client.Reader, options ...client.ListOption) (string, error) {
+	var pods corev1.PodList
+	err := c.List(ctx, &pods, options...)
+	for _, pod := range pods.Items {
+		if trouble, found := PodTrouble(&pod); found {
+			return trouble.Message, nil
+		}
+	}
+	return "", err
 }

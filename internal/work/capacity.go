@@ -12,6 +12,7 @@ import (
 	workv1 "open-cluster-management.io/api/work/v1"
 
 	"skerry.dev/skerry/internal/apply"
+	"skerry.dev/skerry/internal/status"
 )
 
 const (
@@ -31,7 +32,7 @@ type room struct {
 
 func roomFor(pods []corev1.Pod, now time.Time) (r room) {
 	for _, pod := range pods {
-		if pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+		if pod.DeletionTimestamp != nil || status.PodEnded(&pod) {
 			continue
 		}
 		if pod.Spec.NodeName != "" {

@@ -103,7 +103,7 @@ func (s scalable) write(ctx context.Context, c client.Client, autoscaler string,
 		delete(s.GetAnnotations(), apply.ScaledByAnnotation)
 	}
 	*s.replicas = &replicas
-	return c.Patch(ctx, s.Object, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+	return c.Patch(ctx, s.Object, status.LockedFrom(before))
 }
 
 // Reconcile brings one MinecraftServerAutoscaler up to date.

@@ -18,6 +18,7 @@ import (
 
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	"skerry.dev/skerry/internal/setup"
+	"skerry.dev/skerry/internal/status"
 )
 
 const (
@@ -87,7 +88,7 @@ func recheck(result ctrl.Result, err error, waits ...time.Duration) (ctrl.Result
 func change[T client.Object](ctx context.Context, c client.Client, obj T, edit func(T)) (T, error) {
 	next := obj.DeepCopyObject().(T)
 	edit(next)
-	return next, c.Patch(ctx, next, client.MergeFromWithOptions(obj, client.MergeFromWithOptimisticLock{}))
+	return next, c.Patch(ctx, next, status.LockedFrom(obj))
 }
 
 func annotate(obj client.Object, key, value string) {

@@ -92,9 +92,7 @@ func (r *MinecraftStatefulSetReconciler) keepMembers(ctx context.Context, set *m
 			edited.Spec.Drain, edited.Spec.Hostnames, edited.Spec.Sleep = wanted.Drain, wanted.Hostnames, wanted.Sleep
 		}
 		if !equality.Semantic.DeepEqual(edited, m.server) {
-			writes = append(writes, func() error {
-				return client.IgnoreNotFound(r.Patch(ctx, edited, client.MergeFromWithOptions(m.server, client.MergeFromWithOptimisticLock{})))
-			})
+			writes = append(writes, func() error { return client.IgnoreNotFound(r.Patch(ctx, edited, status.LockedFrom(m.server))) })
 		}
 	}
 	return inParallel(writes)

@@ -253,5 +253,5 @@ func (m *mirror) patch(ctx context.Context, obj client.Object, change func()) er
 	if change(); equality.Semantic.DeepEqual(before, obj) {
 		return nil
 	}
-	return m.Patch(ctx, obj, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+	return m.Patch(ctx, obj, status.LockedFrom(before))
 }

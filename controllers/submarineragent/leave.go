@@ -39,7 +39,7 @@ func (m *member) leave(ctx context.Context) (status.Verdict, error) {
 		return status.Verdict{}, err
 	}
 	if before := m.addOn.DeepCopy(); controllerutil.RemoveFinalizer(m.addOn, broker.AddOnFinalizer) {
-		err = client.IgnoreNotFound(m.Patch(ctx, m.addOn, lockedFrom(before)))
+		err = client.IgnoreNotFound(m.Patch(ctx, m.addOn, status.LockedFrom(before)))
 	}
 	return status.False("NotInClusterSet", "the cluster is in no set: give it the label %s, with the name of a ManagedClusterSet", clusterv1beta2.ClusterSetLabel), err
 }

@@ -57,7 +57,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	case m.cluster.UID == "":
 		return ctrl.Result{}, nil
 	case controllerutil.AddFinalizer(m.addOn, broker.AddOnFinalizer):
-		return ctrl.Result{}, status.IgnoreStale(r.Patch(ctx, m.addOn, lockedFrom(before)))
+		return ctrl.Result{}, status.IgnoreStale(r.Patch(ctx, m.addOn, status.LockedFrom(before)))
 	default:
 		applied, err = m.deploy(ctx)
 	}
@@ -68,11 +68,6 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 		return ctrl.Result{}, err
 	}
 	return ctrl.Result{RequeueAfter: m.recheck}, nil
-}
-
-// lockedFrom is for objects of other projects, whose newer fields an update would drop.
-func lockedFrom(before client.Object) client.Patch {
-	return client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})
 }
 
 // load leaves obj as it is if it, or its kind, does not exist.
@@ -188,5 +183,5 @@ func (m *member) report(ctx context.Context, applied status.Verdict) error {
 	if was := meta.FindStatusCondition(before.Status.Conditions, BrokerCfgApplied); !applied.OK && (was == nil || was.Reason != applied.Reason) {
 		m.Recorder.Eventf(m.addOn, nil, corev1.EventTypeWarning, applied.Reason, "Reconcile", "%s", status.Clip(applied.Message, 1024))
 	}
-	return status.IgnoreStale(m.Status().Patch(ctx, m.addOn, lockedFrom(before)))
+	return status.IgnoreStale(m.Status().Patch(ctx, m.addOn, status.LockedFrom(before)))
 }

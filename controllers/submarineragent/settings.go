@@ -97,7 +97,7 @@ func (m *member) acknowledge(ctx context.Context, config *configv1.SubmarinerCon
 	if config.UID == "" || equality.Semantic.DeepEqual(before, config) {
 		return nil
 	}
-	return m.Status().Patch(ctx, config, lockedFrom(before))
+	return m.Status().Patch(ctx, config, status.LockedFrom(before))
 }
 
 func (m *member) submariner(brokerNamespace string, s *settings, a access) *operatorv1.Submariner {

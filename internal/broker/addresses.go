@@ -111,7 +111,7 @@ func (b *Broker) Permit(ctx context.Context, cluster string, subnets []netip.Pre
 		if metav1.SetMetaDataAnnotation(&b.Namespace.ObjectMeta, subnetsPrefix+cluster, globalnet.Join(subnets)); len(subnets) == 0 {
 			delete(b.Namespace.Annotations, subnetsPrefix+cluster)
 		}
-		if err := b.Patch(ctx, b.Namespace, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
+		if err := b.Patch(ctx, b.Namespace, status.LockedFrom(before)); err != nil {
 			return err
 		}
 	}

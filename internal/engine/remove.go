@@ -32,7 +32,7 @@ const (
 // Hold puts the built-in engine's finalizer on the resource.
 func (i *Installation) Hold(ctx context.Context, resource *operatorv1.Submariner) error {
 	if before := resource.DeepCopy(); i.builtIn() && controllerutil.AddFinalizer(resource, resourceFinalizer) {
-		return i.Patch(ctx, resource, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+		return i.Patch(ctx, resource, status.LockedFrom(before))
 	}
 	return nil
 }
@@ -54,7 +54,7 @@ func (i *Installation) Retire(ctx context.Context, resource *operatorv1.Submarin
 	}
 	before := resource.DeepCopy()
 	controllerutil.RemoveFinalizer(resource, resourceFinalizer)
-	return status.Verdict{OK: true}, client.IgnoreNotFound(i.Patch(ctx, resource, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})))
+	return status.Verdict{OK: true}, client.IgnoreNotFound(i.Patch(ctx, resource, status.LockedFrom(before)))
 }
 
 // sweep deletes what the gateways wrote.

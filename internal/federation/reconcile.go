@@ -226,7 +226,7 @@ func (s *pass) patch(ctx context.Context, change func(*kubefed.Object)) error {
 
 // send writes only the difference, so fields that this version does not know are kept.
 func (s *pass) send(ctx context.Context, next *kubefed.Object, subresource ...string) error {
-	patch, err := client.MergeFromWithOptions(s.obj, client.MergeFromWithOptimisticLock{}).Data(next)
+	patch, err := status.LockedFrom(s.obj).Data(next)
 	if err == nil {
 		_, err = s.resource().Patch(ctx, s.key.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldValidation: metav1.FieldValidationIgnore}, subresource...)
 	}

@@ -163,3 +163,9 @@ func IgnoreStale(err error) error {
 	}
 	return err
 }
+
+// LockedFrom is a merge patch that fails as stale if the object is no longer the version before.
+// Unlike an update, it keeps the fields that this program does not know.
+func LockedFrom(before client.Object) client.Patch {
+	return client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})
+}

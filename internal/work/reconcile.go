@@ -154,7 +154,7 @@ func (r *reconciler) patchFinalizer(ctx context.Context, work *workv1.ManifestWo
 	if !change(work, workv1.ManifestWorkFinalizer) {
 		return nil
 	}
-	return r.hub.Patch(ctx, work, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+	return r.hub.Patch(ctx, work, status.LockedFrom(before))
 }
 
 func (r *reconciler) writeStatus(ctx context.Context, work *workv1.ManifestWork, next workv1.ManifestWorkStatus) error {

@@ -83,7 +83,7 @@ func (r *FederationMemberReconciler) reconcileAgentless(ctx context.Context, req
 	member.Status.ObservedGeneration = member.Generation
 	result, err := status.Conclude(ctx, r.Client, r.Recorder, before, member, ready, err)
 	if member.DeletionTimestamp != nil {
-		return soonest(result, err, removalPoll)
+		return recheckAfter(result, err, removalPoll)
 	}
 	return result, err
 }

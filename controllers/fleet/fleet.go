@@ -109,8 +109,8 @@ func enqueueAll(c client.Reader, kind client.ObjectList) handler.EventHandler {
 	})
 }
 
-// soonest asks for another pass after a time, unless the one that has ended calls for a retry.
-func soonest(result ctrl.Result, err error, after time.Duration) (ctrl.Result, error) {
+// recheckAfter asks for another pass after a time, unless the one that has ended calls for a retry.
+func recheckAfter(result ctrl.Result, err error, after time.Duration) (ctrl.Result, error) {
 	if err == nil && result.IsZero() {
 		result.RequeueAfter = after
 	}

@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -101,11 +100,11 @@ func (r *PhysicalInstanceReconciler) Reconcile(ctx context.Context, req ctrl.Req
 		err = errors.Join(err, r.recordHostnames(ctx, instance), r.upgrade(ctx, instance))
 	}
 	if err == nil && r.exposeAPI(ctx, instance) {
-		access.Recheck = min(cmp.Or(access.Recheck, apiRecheck), apiRecheck)
+		access.Recheck = status.Soonest(access.Recheck, apiRecheck)
 	}
 	instance.Status.ObservedGeneration = instance.Generation
 	result, err := status.Conclude(ctx, r.Client, r.Recorder, before, instance, ready, err)
-	return soonest(result, err, access.Recheck)
+	return recheckAfter(result, err, access.Recheck)
 }
 
 // register does the work of one pass, and records in the status what has been granted.

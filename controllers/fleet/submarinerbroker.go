@@ -80,7 +80,7 @@ func (r *SubmarinerBrokerReconciler) Reconcile(ctx context.Context, req ctrl.Req
 	ready, err := r.ensure(ctx, owner)
 	owner.Status.ObservedGeneration = owner.Generation
 	result, err := status.Conclude(ctx, r.Client, r.Recorder, before, owner, ready, err)
-	return soonest(result, err, brokerResync)
+	return recheckAfter(result, err, brokerResync)
 }
 
 func (r *SubmarinerBrokerReconciler) ensure(ctx context.Context, owner *fleetv1.SubmarinerBroker) (status.Verdict, error) {
@@ -122,5 +122,5 @@ func (r *SubmarinerBrokerReconciler) finalize(ctx context.Context, owner *fleetv
 		return ctrl.Result{}, status.IgnoreStale(r.Update(ctx, owner))
 	}
 	result, err := status.Conclude(ctx, r.Client, r.Recorder, owner.DeepCopy(), owner, waiting, err)
-	return soonest(result, err, 2*time.Second)
+	return recheckAfter(result, err, 2*time.Second)
 }

@@ -115,9 +115,9 @@ func (r *SubmarinerOperatorReconciler) Reconcile(ctx context.Context, req ctrl.R
 	operator.Status.ObservedGeneration = operator.Generation
 	result, err := status.Conclude(ctx, r.Client, r.Recorder, before, operator, ready, err)
 	if ready.OK {
-		return soonest(result, err, settledPoll)
+		return recheckAfter(result, err, settledPoll)
 	}
-	return soonest(result, err, unsettledPoll)
+	return recheckAfter(result, err, unsettledPoll)
 }
 
 func (r *SubmarinerOperatorReconciler) run(ctx context.Context, i *engine.Installation) (status.Verdict, error) {

@@ -167,7 +167,7 @@ func (r *MinecraftServerAutoscalerReconciler) scale(ctx context.Context, autosca
 		}
 	}
 	if holder != "" {
-		return status.True("Waiting", "%d replicas are needed, for %s; %s keeps %d for now", wanted, why, holder, current), soonest(wait, scheduleWait), nil
+		return status.True("Waiting", "%d replicas are needed, for %s; %s keeps %d for now", wanted, why, holder, current), status.Soonest(wait, scheduleWait), nil
 	}
 	return status.True("Scaled", "%d replicas are needed, for %s", wanted, why), scheduleWait, nil
 }

@@ -109,7 +109,7 @@ func summarizeMembers(set *minecraftv1.MinecraftStatefulSet, members []member, s
 	working, updating := int32(0), ""
 	set.Status.Updated = 0
 	for _, m := range members {
-		if wait = soonest(wait, m.settling); m.working {
+		if wait = status.Soonest(wait, m.settling); m.working {
 			working++
 		}
 		if m.restarted {

@@ -5,7 +5,6 @@
 package minecraft
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -65,20 +64,10 @@ func gathered(requests handler.MapFunc) handler.EventHandler {
 	return setup.Delayed(func() time.Duration { return gatherTime }, requests)
 }
 
-// soonest returns the shortest wait. Zero means none.
-func soonest(waits ...time.Duration) (shortest time.Duration) {
-	for _, wait := range waits {
-		if wait > 0 {
-			shortest = min(cmp.Or(shortest, wait), wait)
-		}
-	}
-	return shortest
-}
-
 // recheck adds a time at which to look again to the outcome of a pass.
 func recheck(result ctrl.Result, err error, waits ...time.Duration) (ctrl.Result, error) {
 	if err == nil {
-		result.RequeueAfter = soonest(append(waits, result.RequeueAfter)...)
+		result.RequeueAfter = status.Soonest(append(waits, result.RequeueAfter)...)
 	}
 	return result, err
 }

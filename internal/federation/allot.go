@@ -3,6 +3,8 @@ package federation
 import (
 	"fmt"
 	"time"
+
+	"skerry.dev/skerry/internal/status"
 )
 
 // retryRoom is how long a cluster that had no room is taken at its word.
@@ -136,8 +138,4 @@ func (d *deadline) passed(now, moment time.Time) bool {
 	return left <= 0
 }
 
-func (d *deadline) within(left time.Duration) {
-	if left > 0 && (d.in == 0 || left < d.in) {
-		d.in = left
-	}
-}
+func (d *deadline) within(left time.Duration) { d.in = status.Soonest(d.in, left) }

@@ -201,7 +201,7 @@ func (s starts) outwait(t Table, now time.Time) (recheck time.Duration) {
 		}
 		s[name] = cmp.Or(s[name], now)
 		if left := patience - now.Sub(s[name]); left > 0 {
-			recheck = min(cmp.Or(recheck, left), left)
+			recheck = status.Soonest(recheck, left)
 		} else {
 			route.Wake = route.wakeAnother
 		}

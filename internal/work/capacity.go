@@ -1,7 +1,6 @@
 package work
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -43,7 +42,7 @@ func roomFor(pods []corev1.Pod, now time.Time) (r room) {
 				continue
 			}
 			if left := UnschedulableGrace - now.Sub(c.LastTransitionTime.Time); left > 0 {
-				r.recheck = min(cmp.Or(r.recheck, left), left)
+				r.recheck = status.Soonest(r.recheck, left)
 			} else {
 				r.full = true
 			}
@@ -82,5 +81,5 @@ func (r *reconciler) reportRoom(ctx context.Context, work *workv1.ManifestWork, 
 		feedback := &next.ResourceStatus.Manifests[0].StatusFeedbacks
 		feedback.Values = append(feedback.Values, workv1.FeedbackValue{Name: CapacityFeedback, Value: workv1.FieldValue{Type: workv1.Integer, Integer: &found.scheduled}})
 	}
-	return min(cmp.Or(found.recheck, pollInterval), pollInterval), err
+	return status.Soonest(found.recheck, pollInterval), err
 }

@@ -186,7 +186,7 @@ func (r *SubmarinerOperatorReconciler) install(ctx context.Context, i *engine.In
 func (r *SubmarinerOperatorReconciler) objects(ctx context.Context, i *engine.Installation) ([]client.Object, error) {
 	if i.Operator.Spec.Engine == fleetv1.EngineBuiltIn {
 		i.Operator.Status.Source = nil
-		return i.BuiltIn(cmp.Or(i.Operator.Spec.Image, r.Image, version.Image()))
+		return i.BuiltIn(version.Image(cmp.Or(i.Operator.Spec.Image, r.Image)))
 	}
 	cluster, err := discovery.NewDiscoveryClientForConfig(r.RESTConfig)
 	if err != nil {

@@ -85,7 +85,7 @@ func (p *backupPass) start(ctx context.Context) (status.Verdict, error) {
 	if obstacle := p.obstacle(); !obstacle.OK {
 		return obstacle, nil
 	}
-	spec, active, image, game := p.backup.Spec, p.backup.Status.Active, cmp.Or(p.Image, version.Image()), p.game
+	spec, active, image, game := p.backup.Spec, p.backup.Status.Active, version.Image(p.Image), p.game
 	if game == nil {
 		plan, err := gamepod.For(p.server, image)
 		if game = plan.Pod; err != nil {

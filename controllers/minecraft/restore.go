@@ -81,7 +81,7 @@ func (r *MinecraftServerReconciler) startRestore(ctx context.Context, server *mi
 			return ptr.To(status.False("NoBackup", "spec.restoreFrom waits for the first archive of the MinecraftBackup %s", source.Backup)), nil
 		}
 	}
-	pod, err := gamepod.RestorePod(plan.Pod, cmp.Or(r.Image, version.Image()), *storage, job)
+	pod, err := gamepod.RestorePod(plan.Pod, version.Image(r.Image), *storage, job)
 	if err != nil {
 		return ptr.To(status.False(gamepod.ReasonRestoreFailed, "%v; %s", err, world.Untouched)), nil
 	}

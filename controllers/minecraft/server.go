@@ -1,7 +1,6 @@
 package minecraft
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -86,7 +85,7 @@ func (r *MinecraftServerReconciler) Reconcile(ctx context.Context, req ctrl.Requ
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
 	before := server.DeepCopy()
-	plan, specErr := gamepod.For(server, cmp.Or(r.Image, version.Image()))
+	plan, specErr := gamepod.For(server, version.Image(r.Image))
 	pod, err := r.ownPod(ctx, r.Client, server, server.Name)
 	if err != nil {
 		return status.Conclude(ctx, r.Client, r.Recorder, before, server, status.Verdict{}, err)

@@ -25,10 +25,9 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/static"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"github.com/google/go-containerregistry/pkg/v1/types"
-)
 
-// User is the user and group that every image runs as.
-const User = "65532:65532"
+	"skerry.dev/skerry/internal/version"
+)
 
 // Spec describes an image of one layer, for Linux.
 type Spec struct {
@@ -78,7 +77,7 @@ func (s Spec) Build() (v1.Image, error) {
 	}
 	base, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
 		OS: "linux", Architecture: s.Arch, RootFS: v1.RootFS{Type: "layers"},
-		Config: v1.Config{Entrypoint: s.Entrypoint, User: User, Env: []string{"PATH=/bin"}},
+		Config: v1.Config{Entrypoint: s.Entrypoint, User: fmt.Sprintf("%d:%[1]d", version.ImageUser), Env: []string{"PATH=/bin"}},
 	})
 	if err != nil {
 		return nil, err

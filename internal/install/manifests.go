@@ -26,7 +26,7 @@ type Settings struct {
 
 func (s Settings) withDefaults() Settings {
 	return Settings{
-		Image:         cmp.Or(s.Image, version.Image()),
+		Image:         version.Image(s.Image),
 		RouterService: cmp.Or(s.RouterService, corev1.ServiceTypeLoadBalancer),
 	}
 }

@@ -22,6 +22,7 @@ import (
 	"skerry.dev/skerry/deploy"
 	"skerry.dev/skerry/internal/apply"
 	"skerry.dev/skerry/internal/overview"
+	"skerry.dev/skerry/internal/version"
 )
 
 // Load returns the generated objects in the files of deploy that match the patterns.
@@ -136,9 +137,8 @@ func HasObjects(ctx context.Context, c dynamic.Interface, mapper meta.RESTMapper
 
 // Unprivileged meets the restricted Pod Security level.
 func Unprivileged() *corev1.PodSecurityContext {
-	const nonRootUser = 65532
 	return &corev1.PodSecurityContext{
-		RunAsNonRoot: ptr.To(true), RunAsUser: ptr.To[int64](nonRootUser), RunAsGroup: ptr.To[int64](nonRootUser),
+		RunAsNonRoot: ptr.To(true), RunAsUser: ptr.To[int64](version.ImageUser), RunAsGroup: ptr.To[int64](version.ImageUser),
 		SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 	}
 }

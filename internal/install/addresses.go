@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	apinetv1 "skerry.dev/skerry/api/apinet/v1alpha1"
@@ -30,10 +29,6 @@ func (c *Cluster) returnAddresses(ctx context.Context) error {
 		}
 		return c.clearStatus(ctx, obj)
 	})
-}
-
-func (c *Cluster) clearStatus(ctx context.Context, obj client.Object) error {
-	return client.IgnoreNotFound(c.Status().Patch(ctx, obj, client.RawPatch(types.MergePatchType, []byte(`{"status": null}`))))
 }
 
 // dissolveAddresses does what the stopped allocator would. Pools are the user's.

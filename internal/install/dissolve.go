@@ -7,7 +7,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/util/retry"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	clusterv1beta2 "open-cluster-management.io/api/cluster/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -128,13 +127,4 @@ func (c *Cluster) releaseFederated(ctx context.Context, deleteData bool) error {
 	return c.progress.Wait(ctx, "Removing the federated kinds", func() (status.Verdict, error) {
 		return pruneVerdict(applier.Prune(ctx, nil, apply.PruneOptions{DeleteData: true}))
 	})
-}
-
-func (c *Cluster) dropFinalizer(ctx context.Context, obj client.Object, finalizer string) error {
-	return client.IgnoreNotFound(retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-		if err := c.Get(ctx, client.ObjectKeyFromObject(obj), obj); err != nil || !controllerutil.RemoveFinalizer(obj, finalizer) {
-			return err
-		}
-		return c.Update(ctx, obj)
-	}))
 }

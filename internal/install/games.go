@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	"skerry.dev/skerry/internal/overview"
 	"skerry.dev/skerry/internal/status"
@@ -59,21 +57,4 @@ func (c *Cluster) awaitBackups(ctx context.Context) error {
 		return err
 	}
 	return c.progress.Wait(ctx, "Waiting for backups to end", running)
-}
-
-// stopRouter does not give the router the hours that it gets in an update.
-func (c *Cluster) stopRouter(ctx context.Context) error {
-	if err := client.IgnoreNotFound(c.Delete(ctx, &appsv1.Deployment{ObjectMeta: inSystem(router.name())})); err != nil {
-		return err
-	}
-	return c.progress.Wait(ctx, "Stopping the router", func() (status.Verdict, error) {
-		var pods corev1.PodList
-		err := c.List(ctx, &pods, client.InNamespace(fleetv1.SystemNamespace), client.MatchingLabels(router.labels()))
-		verdict := done
-		for _, pod := range pods.Items {
-			verdict = status.False("Stopping", "waiting for the pod %s to go; if its node is down, delete it with --force", pod.Name)
-			err = errors.Join(err, client.IgnoreNotFound(c.Delete(ctx, &pod, client.GracePeriodSeconds(1))))
-		}
-		return verdict, err
-	})
 }

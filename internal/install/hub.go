@@ -7,7 +7,6 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	"skerry.dev/skerry/internal/apply"
@@ -90,9 +89,7 @@ func (c *Cluster) InstallHub(ctx context.Context, options HubOptions, wait bool)
 	tunnel := tunnelSpec(options.Tunnel, root, c.config.Host)
 	if tunnel == nil && root != nil && root.Spec.SubmarinerSpec != nil {
 		// Applying alone would leave the fields that the user has edited.
-		before := root.DeepCopy()
-		root.Spec.SubmarinerSpec = nil
-		if err := c.Patch(ctx, root, client.MergeFrom(before)); err != nil {
+		if err := c.edit(ctx, root, func() { root.Spec.SubmarinerSpec = nil }); err != nil {
 			return err
 		}
 	}

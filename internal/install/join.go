@@ -61,9 +61,7 @@ func (c *Cluster) Join(ctx context.Context, token registration.Token, options Ed
 	expose := ptr.Deref(options.ExposeAPI, exposed && !moving)
 	if exposed && !expose {
 		// Applying alone would leave a field that the user has set.
-		before := previous.DeepCopy()
-		previous.Spec.ExposeAPI = false
-		if err := c.Patch(ctx, previous, client.MergeFrom(before)); err != nil {
+		if err := c.edit(ctx, previous, func() { previous.Spec.ExposeAPI = false }); err != nil {
 			return err
 		}
 	}

@@ -9,8 +9,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -127,25 +125,6 @@ func (c *Cluster) disconnect(ctx context.Context, root *fleetv1.ConnectionHub, r
 	return c.deleteAll(ctx, &fleetv1.ConnectionHubList{}, &fleetv1.CloudInstanceList{})
 }
 
-func (c *Cluster) stop(ctx context.Context, components ...component) error {
-	return c.progress.Wait(ctx, "Stopping the controllers", func() (status.Verdict, error) {
-		verdict := done
-		for _, component := range components {
-			if err := client.IgnoreNotFound(c.Delete(ctx, &appsv1.Deployment{ObjectMeta: inSystem(component.name())})); err != nil {
-				return verdict, err
-			}
-			var pods corev1.PodList
-			if err := c.List(ctx, &pods, client.InNamespace(fleetv1.SystemNamespace), client.MatchingLabels(component.labels())); err != nil {
-				return verdict, err
-			}
-			if len(pods.Items) > 0 {
-				verdict = status.False("Stopping", "waiting for the pod %s to go; if its node is down, delete it with --force", pods.Items[0].Name)
-			}
-		}
-		return verdict, nil
-	})
-}
-
 func (c *Cluster) settleWorkloads(ctx context.Context, removal Removal) error {
 	step := "Removing the delivered workloads"
 	if !removal.RemoveWorkloads {
@@ -227,25 +206,4 @@ func (c *Cluster) holdsUsersWork(ctx context.Context, namespace string) bool {
 	var pods corev1.PodList
 	err := errors.Join(c.List(ctx, &claims, client.InNamespace(namespace)), c.List(ctx, &pods, client.InNamespace(namespace)))
 	return err != nil || len(claims.Items) > 0 || slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return pod.Labels[shipped.NameLabel] != "skerry" })
-}
-
-func (c *Cluster) deleteAll(ctx context.Context, lists ...client.ObjectList) error {
-	return c.deleteMatching(ctx, lists)
-}
-
-func (c *Cluster) deleteMatching(ctx context.Context, lists []client.ObjectList, options ...client.ListOption) error {
-	for _, list := range lists {
-		if err := c.each(ctx, list, func(obj client.Object) error { return client.IgnoreNotFound(c.Delete(ctx, obj)) }, options...); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// each visits the objects of a kind that may not exist.
-func (c *Cluster) each(ctx context.Context, list client.ObjectList, visit func(client.Object) error, options ...client.ListOption) error {
-	if err := overview.IgnoreAbsent(c.List(ctx, list, options...)); err != nil {
-		return err
-	}
-	return meta.EachListItem(list, func(item runtime.Object) error { return visit(item.(client.Object)) })
 }

@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	"skerry.dev/skerry/internal/apply"
 	"skerry.dev/skerry/internal/overview"
 	"skerry.dev/skerry/internal/registration"
@@ -61,7 +60,7 @@ func (c *Cluster) UpgradeEdge(ctx context.Context, image, former string) error {
 			c.progress.Step("The edge has joined again or left meanwhile, so it stays as that has made it")
 			return nil
 		case worked:
-			return errors.Join(c.recordImage(ctx, now, image), c.prune(ctx, "Removing what the earlier version no longer needs", results, apply.PruneOptions{}, "secrets", "connectionhubs"))
+			return errors.Join(c.edit(ctx, now, func() { now.Spec.Image = image }), c.prune(ctx, "Removing what the earlier version no longer needs", results, apply.PruneOptions{}, "secrets", "connectionhubs"))
 		}
 		c.progress.Step("Going back to %s", root.Spec.Image)
 		return c.putBack(ctx, before)
@@ -86,12 +85,6 @@ func (c *Cluster) snapshot(ctx context.Context, all []apply.Manifest) (objects [
 	return objects, nil
 }
 
-func (c *Cluster) recordImage(ctx context.Context, root *fleetv1.ConnectionHub, image string) error {
-	before := root.DeepCopy()
-	root.Spec.Image = image
-	return c.Patch(ctx, root, client.MergeFrom(before))
-}
-
 func (c *Cluster) putBack(ctx context.Context, earlier []*unstructured.Unstructured) (err error) {
 	for _, obj := range earlier {
 		// These kinds take an update that names no version.
@@ -108,16 +101,16 @@ func (c *Cluster) awaitNewAgent(ctx context.Context) error {
 		if ready, err := c.podsReady(ctx); err != nil || !ready.OK {
 			return ready, err
 		}
-		var pods corev1.PodList
 		root, err := overview.ConnectionHub(ctx, c)
 		if root == nil || root.Spec.Hub == nil {
 			return done, err
 		}
 		credential, err := c.storedCredential(ctx, root.Spec.Hub.CredentialsSecretRef.Name)
-		if err := errors.Join(err, c.List(ctx, &pods, client.InNamespace(fleetv1.SystemNamespace), client.MatchingLabels(agent.labels()))); err != nil {
+		pods, podsErr := c.podsOf(ctx, agent)
+		if err := errors.Join(err, podsErr); err != nil {
 			return done, err
 		}
-		if slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil }) {
+		if slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil }) {
 			return status.False("Stopping", "the old agent has not stopped"), nil
 		}
 		lease, err := registration.ReadLease(ctx, credential.Config(root.Spec.Hub.Server), root.Spec.InstanceName)

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	apinetv1 "skerry.dev/skerry/api/apinet/v1alpha1"
@@ -35,13 +34,6 @@ type Address struct {
 	Name      string        `json:"name"`
 	IPs       []apinetv1.IP `json:"ips,omitempty"`
 	State
-}
-
-func listIfAllowed(ctx context.Context, c client.Reader, list client.ObjectList, options ...client.ListOption) error {
-	if err := c.List(ctx, list, options...); !apierrors.IsForbidden(err) {
-		return IgnoreAbsent(err)
-	}
-	return nil
 }
 
 // addLent is for a hub.
@@ -116,7 +108,7 @@ func (o *Overview) addBorrowed(ctx context.Context, c client.Reader, namespace s
 			ready = status.False("Pending", "waiting for the hub")
 		}
 		if netv1.IsPublic(&service) {
-			add("Service", &service, State{Ready: ready.OK, Reason: ready.Reason, Message: ready.Message}, ips...)
+			add("Service", &service, stateFrom(ready), ips...)
 		}
 	}
 	return err

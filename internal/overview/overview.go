@@ -80,9 +80,22 @@ type Workload struct {
 	Rollout *State `json:"rollout,omitempty"`
 }
 
-func stateOf(obj status.Object) State {
-	ready := status.ReadyOf(obj)
-	return State{Ready: ready.OK, Reason: ready.Reason, Message: ready.Message}
+func stateOf(obj status.Object) State { return stateFrom(status.ReadyOf(obj)) }
+
+func stateFrom(v status.Verdict) State {
+	return State{Ready: v.OK, Reason: v.Reason, Message: v.Message}
+}
+
+// ignoreHidden also drops a refusal, so that a user with few rights sees the rest.
+func ignoreHidden(err error) error {
+	if apierrors.IsForbidden(err) {
+		return nil
+	}
+	return IgnoreAbsent(err)
+}
+
+func listIfAllowed(ctx context.Context, c client.Reader, list client.ObjectList, options ...client.ListOption) error {
+	return ignoreHidden(c.List(ctx, list, options...))
 }
 
 // IgnoreAbsent drops the errors which mean that an object, or its whole kind, does not exist.
@@ -174,7 +187,7 @@ func (o *Overview) addLinks(ctx context.Context, c client.Reader, root *fleetv1.
 	}
 	hub, operator := &fleetv1.CloudInstance{}, &fleetv1.SubmarinerOperator{}
 	for name, obj := range map[string]client.Object{root.Spec.Hub.Name: hub, fleetv1.SubmarinerOperatorName: operator} {
-		if err := c.Get(ctx, client.ObjectKey{Name: name}, obj); !apierrors.IsForbidden(err) && IgnoreAbsent(err) != nil {
+		if err := ignoreHidden(c.Get(ctx, client.ObjectKey{Name: name}, obj)); err != nil {
 			return err
 		}
 	}

@@ -23,22 +23,19 @@ type Eviction struct {
 }
 
 // checkOwnPods overrules the stored state if the pod that would correct it is not running.
-func (o *Overview) checkOwnPods(ctx context.Context, c client.Reader, names ...string) error {
-	for _, name := range names {
-		deployment, cause := &appsv1.Deployment{}, `its Deployment is gone: run "skerry install" or "skerry join" again`
-		switch err := c.Get(ctx, client.ObjectKey{Namespace: fleetv1.SystemNamespace, Name: name}, deployment); {
-		case apierrors.IsForbidden(err), err == nil && deployment.Status.AvailableReplicas > 0:
-			continue
-		case err == nil:
-			if cause, err = PodTrouble(ctx, c, deployment); err != nil {
-				return err
-			}
-		case !apierrors.IsNotFound(err):
+func (o *Overview) checkOwnPods(ctx context.Context, c client.Reader, name string) error {
+	deployment, cause := &appsv1.Deployment{}, `its Deployment is gone: run "skerry install" or "skerry join" again`
+	switch err := c.Get(ctx, client.ObjectKey{Namespace: fleetv1.SystemNamespace, Name: name}, deployment); {
+	case apierrors.IsForbidden(err), err == nil && deployment.Status.AvailableReplicas > 0:
+		return nil
+	case err == nil:
+		if cause, err = PodTrouble(ctx, c, deployment); err != nil {
 			return err
 		}
-		o.State = State{Reason: ReasonNotRunning, Message: name + " is not running, so what follows may be out of date: " + cmp.Or(cause, "it has no ready pod")}
-		break
+	case !apierrors.IsNotFound(err):
+		return err
 	}
+	o.State = State{Reason: ReasonNotRunning, Message: name + " is not running, so what follows may be out of date: " + cmp.Or(cause, "it has no ready pod")}
 	return nil
 }
 
@@ -49,7 +46,7 @@ func PodTrouble(ctx context.Context, c client.Reader, deployment *appsv1.Deploym
 
 func (o *Overview) addEvictions(ctx context.Context, c client.Reader) error {
 	var inventories workv1.AppliedManifestWorkList
-	if err := c.List(ctx, &inventories); !apierrors.IsForbidden(err) && IgnoreAbsent(err) != nil {
+	if err := listIfAllowed(ctx, c, &inventories); err != nil {
 		return err
 	}
 	for _, inventory := range inventories.Items {

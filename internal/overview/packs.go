@@ -38,7 +38,7 @@ func ReadyIn(obj *unstructured.Unstructured) State {
 	if ready == nil {
 		return State{Reason: "Pending", Message: "it has no status yet"}
 	}
-	return State{Ready: ready.Status == metav1.ConditionTrue, Reason: ready.Reason, Message: ready.Message}
+	return stateFrom(status.Of(ready))
 }
 
 func (o *Overview) addPacks(ctx context.Context, c client.Reader, namespace string) error {

@@ -51,7 +51,7 @@ func federated(ctx context.Context, c client.Reader, namespace string) (workload
 func federatedWorkload(obj *kubefed.Object) Workload {
 	workload := Workload{Kind: obj.Kind, Namespace: obj.Namespace, Name: obj.Name, State: stateOf(obj)}
 	if rollout := meta.FindStatusCondition(obj.Status.Conditions, kubefed.ConditionRolledOut); rollout != nil {
-		workload.Rollout = &State{Ready: rollout.Status == metav1.ConditionTrue, Reason: rollout.Reason, Message: rollout.Message}
+		workload.Rollout = ptr.To(stateFrom(status.Of(rollout)))
 	}
 	var game minecraftv1.MinecraftDeployment
 	// These two fields are the same in all kinds that have them.

@@ -15,11 +15,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
-	packsv1 "skerry.dev/skerry/api/packs/v1alpha1"
 	operatorv1 "skerry.dev/skerry/api/submariner/v1alpha1"
 	"skerry.dev/skerry/internal/apply"
 	"skerry.dev/skerry/internal/broker"
 	"skerry.dev/skerry/internal/overview"
+	"skerry.dev/skerry/internal/packrecord"
 	"skerry.dev/skerry/internal/shipped"
 	"skerry.dev/skerry/internal/status"
 )
@@ -38,19 +38,11 @@ type Installation struct {
 }
 
 // Refs implements apply.Inventory.
-func (i *Installation) Refs() (refs []apply.Ref) {
-	for _, o := range i.Operator.Status.Objects {
-		refs = append(refs, apply.Ref{Key: apply.Key{Group: o.Group, Resource: o.Resource, Namespace: o.Namespace, Name: o.Name}, Version: o.Version})
-	}
-	return refs
-}
+func (i *Installation) Refs() []apply.Ref { return packrecord.FromStatus(i.Operator.Status.Objects) }
 
 // Store implements apply.Inventory.
 func (i *Installation) Store(ctx context.Context, refs []apply.Ref) error {
-	i.Operator.Status.Objects = nil
-	for _, r := range refs {
-		i.Operator.Status.Objects = append(i.Operator.Status.Objects, packsv1.ObjectReference{Group: r.Group, Version: r.Version, Resource: r.Resource, Namespace: r.Namespace, Name: r.Name})
-	}
+	i.Operator.Status.Objects = packrecord.ToStatus(refs)
 	return i.Status().Update(ctx, i.Operator)
 }
 

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 	"time"
 
@@ -108,9 +107,9 @@ func (i *Installation) summarize(ctx context.Context, resource *operatorv1.Subma
 // mappedRanges works the mapping out as the gateway does, from what that has recorded.
 func mappedRanges(own *subv1.Cluster) (mapped []fleetv1.MappedRange) {
 	// The gateway reports a fault in any of these.
-	ranges, _ := globalnet.Parse(slices.Concat(own.Spec.ClusterCIDR, own.Spec.ServiceCIDR, []string{own.Annotations[broker.RoutedAnnotation]})...)
+	described, _ := broker.Describe(own)
 	blocks, _ := globalnet.Parse(own.Spec.GlobalCIDR...)
-	mapping, _ := globalnet.Layout(ranges, blocks)
+	mapping, _ := globalnet.Layout(described.Ranges, blocks)
 	for _, pair := range mapping {
 		mapped = append(mapped, fleetv1.MappedRange{Own: pair.Own.String(), Public: pair.Public.String()})
 	}

@@ -21,6 +21,7 @@ import (
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
@@ -201,6 +202,13 @@ func (g *Gateway) clear() error {
 		g.ready.Store(false)
 	}
 	return err
+}
+
+// newCache is for a job that reads every namespace, which the manager's cache does not.
+func (g *Gateway) newCache() (cache.Cache, error) {
+	return cache.New(g.mgr.GetConfig(), cache.Options{
+		Scheme: g.Scheme(), Mapper: g.RESTMapper(), HTTPClient: g.mgr.GetHTTPClient(), DefaultTransform: cache.TransformStripManagedFields(),
+	})
 }
 
 func (g *Gateway) key(name string) client.ObjectKey {

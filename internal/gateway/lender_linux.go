@@ -46,9 +46,7 @@ func lockOf(obj any) string {
 
 // runLender leaves the rules as they are until it knows all that they should be, and when it ends.
 func (g *Gateway) runLender(ctx context.Context, d door, tell func(error)) {
-	objects, err := cache.New(g.mgr.GetConfig(), cache.Options{
-		Scheme: g.Scheme(), Mapper: g.RESTMapper(), HTTPClient: g.mgr.GetHTTPClient(), DefaultTransform: cache.TransformStripManagedFields(),
-	})
+	objects, err := g.newCache()
 	l := &lender{Gateway: g, door: d, objects: objects, queue: workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](gap, repair))}
 	defer l.queue.ShutDown()
 	if err == nil {

@@ -37,9 +37,7 @@ type publisher struct {
 }
 
 func (g *Gateway) runPublisher(ctx context.Context, tell func(error)) {
-	all, err := cache.New(g.mgr.GetConfig(), cache.Options{
-		Scheme: g.Scheme(), Mapper: g.RESTMapper(), HTTPClient: g.mgr.GetHTTPClient(), DefaultTransform: cache.TransformStripManagedFields(),
-	})
+	all, err := g.newCache()
 	if err != nil {
 		tell(err)
 		return

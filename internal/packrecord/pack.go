@@ -20,11 +20,22 @@ func Definition(pack *packsv1.ResourcePack) apply.Ref {
 }
 
 // PackObjects returns the inventory in a pack's status.
-func PackObjects(pack *packsv1.ResourcePack) (refs []apply.Ref) {
-	for _, o := range pack.Status.Objects {
+func PackObjects(pack *packsv1.ResourcePack) []apply.Ref { return FromStatus(pack.Status.Objects) }
+
+// FromStatus reads an inventory that is kept in a status.
+func FromStatus(objects []packsv1.ObjectReference) (refs []apply.Ref) {
+	for _, o := range objects {
 		refs = append(refs, apply.Ref{Version: o.Version, Key: apply.Key{Group: o.Group, Resource: o.Resource, Namespace: o.Namespace, Name: o.Name}})
 	}
 	return refs
+}
+
+// ToStatus is the inverse of FromStatus.
+func ToStatus(refs []apply.Ref) (objects []packsv1.ObjectReference) {
+	for _, r := range refs {
+		objects = append(objects, packsv1.ObjectReference{Group: r.Group, Version: r.Version, Resource: r.Resource, Namespace: r.Namespace, Name: r.Name})
+	}
+	return objects
 }
 
 // RemovePack deletes what a pack made, and returns what is not gone yet. The CRD goes first: an

@@ -8,6 +8,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
+// PlainTimes follows the path of a status in CEL, and holds if its conditions have no time that Go cannot decode.
+const PlainTimes = `?conditions.orValue([]).all(c, c.lastTransitionTime.matches('^[0-9-]{10}T[0-9:]{8}Z$'))`
+
 // Policy returns a policy that denies what fails it, and its binding.
 func Policy(name string, spec admissionv1.ValidatingAdmissionPolicySpec) []client.Object {
 	spec.FailurePolicy = ptr.To(admissionv1.Fail)

@@ -19,7 +19,7 @@ import (
 func Policies() []client.Object {
 	type check = admissionv1.Validation
 	// Once stored, one record that Go cannot decode would fail every list of its kind.
-	const plainTimes = `object == null || object.?status.?conditions.orValue([]).all(c, c.lastTransitionTime.matches('^[0-9-]{10}T[0-9:]{8}Z$'))`
+	const plainTimes = "object == null || object.?status." + admission.PlainTimes
 	others := func(obj string) string {
 		return fmt.Sprintf("(%[1]s == null ? [] : %[1]s.?status.?clusters.orValue([]).map(c, c.cluster).filter(c, c != variables.member))", obj)
 	}

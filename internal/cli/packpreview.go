@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -40,7 +39,7 @@ func (g *globals) previewCommand(cmd *cobra.Command, run func(*cobra.Command, pr
 		if err != nil {
 			return err
 		}
-		instances, err := g.readInstances(cmd.InOrStdin(), *file, folder)
+		instances, err := g.readInstances(cmd, *file, folder)
 		if err != nil {
 			return fmt.Errorf("%s: %w", *file, err)
 		}
@@ -49,15 +48,12 @@ func (g *globals) previewCommand(cmd *cobra.Command, run func(*cobra.Command, pr
 	return cmd
 }
 
-func (g *globals) readInstances(input io.Reader, file string, folder *packfolder.Folder) ([]*unstructured.Unstructured, error) {
-	if file != "-" {
-		opened, err := os.Open(file)
-		if err != nil {
-			return nil, errors.Unwrap(err)
-		}
-		defer opened.Close()
-		input = opened
+func (g *globals) readInstances(cmd *cobra.Command, file string, folder *packfolder.Folder) ([]*unstructured.Unstructured, error) {
+	input, err := openInput(cmd, file)
+	if err != nil {
+		return nil, errors.Unwrap(err)
 	}
+	defer input.Close()
 	instances, err := apply.Decode(input)
 	if runtime.IsMissingKind(errors.Unwrap(err)) || runtime.IsMissingKind(err) {
 		// The library's error quotes the whole spec.

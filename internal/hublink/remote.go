@@ -89,7 +89,7 @@ func (r *Remotes) newLink(name string, member *rest.Config) (*Link, error) {
 	}
 	mapper := meta.NewDefaultRESTMapper(nil)
 	mapper.Add(r.Inventory.Object.GroupVersionKind(), meta.RESTScopeRoot)
-	installer := &apply.Applier{Client: objects, Mapper: mapper, Inventory: &apply.Unrecorded{}, Owner: installOwner, FieldManager: installOwner, Memory: &apply.Memory{}}
+	installer := &apply.Applier{Client: objects, Mapper: mapper, Inventory: &apply.Unrecorded{}, Owner: InstallOwner, FieldManager: InstallOwner, Memory: &apply.Memory{}}
 
 	link := New(member, r.Clock)
 	link.ctx, link.queue, link.agent.OwnRights = r.ctx, r.queue, true
@@ -113,8 +113,8 @@ func (r *Remotes) newLink(name string, member *rest.Config) (*Link, error) {
 	return link, nil
 }
 
-// installOwner is the installer's, so that "skerry join" and "skerry uninstall" there treat the CRD as theirs.
-const installOwner = "skerry-install"
+// InstallOwner is the installer's, so that "skerry join" and "skerry uninstall" there treat the CRD as theirs.
+const InstallOwner = "skerry-install"
 
 func explainMember(server string, err error) status.Verdict {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)

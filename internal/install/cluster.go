@@ -21,6 +21,7 @@ import (
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	"skerry.dev/skerry/internal/apply"
+	"skerry.dev/skerry/internal/hublink"
 	"skerry.dev/skerry/internal/overview"
 	"skerry.dev/skerry/internal/progress"
 	"skerry.dev/skerry/internal/registration"
@@ -28,7 +29,7 @@ import (
 	"skerry.dev/skerry/internal/status"
 )
 
-const owner = "skerry-install"
+const owner = hublink.InstallOwner
 
 // installedResources is every resource that any release has installed. The marks on their objects
 // are the installer's inventory: unlike a stored list, they need no namespace and cannot be lost.

@@ -50,7 +50,7 @@ type Reporter struct {
 // SetupWithManager registers the reporter. On a hub it does nothing.
 func (r *Reporter) SetupWithManager(mgr ctrl.Manager) error {
 	r.client, r.own = mgr.GetClient(), rest.CopyConfig(mgr.GetConfig())
-	one := setup.Delayed(func() time.Duration { return gather }, func(context.Context, client.Object) []ctrl.Request { return []ctrl.Request{{}} })
+	one := setup.OneDelayed(func() time.Duration { return gather })
 	b := ctrl.NewControllerManagedBy(mgr).Named("offer").
 		WithOptions(controller.Options{RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](gather, maxRetry)}).
 		Watches(&fleetv1.ConnectionHub{}, one).Watches(&fleetv1.SubmarinerOperator{}, one).Watches(&corev1.Secret{}, one).Watches(&discoveryv1.EndpointSlice{}, one)

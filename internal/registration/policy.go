@@ -39,12 +39,11 @@ func Policies() []client.Object {
 		})
 
 	// The schema accepts times that Go cannot decode, and one such work would fail the hub's list of all works.
-	const plainTimes = `?conditions.orValue([]).all(c, c.lastTransitionTime.matches('^[0-9-]{10}T[0-9:]{8}Z$'))`
 	reports := policy("skerry-edge-reports", workv1.GroupName, "manifestworks/status",
 		admissionv1.Validation{
 			Message: "an edge writes times in UTC, as in 2006-01-02T15:04:05Z",
-			Expression: "!has(object.status) || object.status." + plainTimes +
-				" && object.status.?resourceStatus.?manifests.orValue([]).all(m, m." + plainTimes + ")",
+			Expression: "!has(object.status) || object.status." + admission.PlainTimes +
+				" && object.status.?resourceStatus.?manifests.orValue([]).all(m, m." + admission.PlainTimes + ")",
 		})
 	twins := admission.Policy("skerry-edge-addresses", admissionv1.ValidatingAdmissionPolicySpec{
 		MatchConstraints: admission.Match(apinetv1.GroupVersion.Group, []string{"*"}, admissionv1.Create, admissionv1.Update),

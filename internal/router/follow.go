@@ -49,8 +49,7 @@ func (r *Router) Follow(mgr ctrl.Manager, isHub bool, loaded func()) error {
 	b := ctrl.NewControllerManagedBy(mgr).Named("routes").WatchesRawSource(first)
 	// A large table is built less often, so that a fleet's start cannot take the router's time from its players.
 	var cost atomic.Int64
-	rebuild := setup.Delayed(func() time.Duration { return min(restPerRebuild*time.Duration(cost.Load()), maxRebuildDelay) },
-		func(context.Context, client.Object) []ctrl.Request { return []ctrl.Request{{}} })
+	rebuild := setup.OneDelayed(func() time.Duration { return min(restPerRebuild*time.Duration(cost.Load()), maxRebuildDelay) })
 	for _, kind := range hostnames.Kinds() {
 		b.Watches(kind, rebuild)
 	}

@@ -29,6 +29,9 @@ func Delayed[R comparable](delay func() time.Duration, requests func(context.Con
 }
 
 // One enqueues the same request for every event, for a controller that looks at everything in each pass.
-func One() handler.EventHandler {
-	return handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []ctrl.Request { return []ctrl.Request{{}} })
-}
+func One() handler.EventHandler { return handler.EnqueueRequestsFromMapFunc(sameRequest) }
+
+// OneDelayed is One, after a delay.
+func OneDelayed(delay func() time.Duration) handler.EventHandler { return Delayed(delay, sameRequest) }
+
+func sameRequest(context.Context, client.Object) []ctrl.Request { return []ctrl.Request{{}} }

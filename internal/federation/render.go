@@ -3,7 +3,6 @@ package federation
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -11,15 +10,12 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation"
 	workv1 "open-cluster-management.io/api/work/v1"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
-	"skerry.dev/skerry/internal/kubefed"
 	"skerry.dev/skerry/internal/names"
 	"skerry.dev/skerry/internal/work"
 )
@@ -62,105 +58,6 @@ func (k key) label() string  { return names.Hash(32, k.String()) }
 func (k key) workName() string {
 	parts := []string{strings.ToLower(k.Kind), k.Namespace, k.Name}
 	return names.Fit(strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), "."), validation.DNS1123SubdomainMaxLength)
-}
-
-// parcel is a copy, ready to go into a work. It is never changed, as many clusters share one.
-type parcel struct {
-	raw       []byte
-	revision  string
-	hostnames string
-	// retain leaves the replicas to the member.
-	retain bool
-}
-
-// parcelIn returns what a work carries.
-func parcelIn(w *workv1.ManifestWork) *parcel {
-	p := &parcel{revision: w.Annotations[revisionAnnotation], hostnames: w.Annotations[fleetv1.HostnamesAnnotation]}
-	for _, manifest := range w.Spec.Workload.Manifests {
-		p.raw = manifest.Raw
-	}
-	for _, config := range w.Spec.ManifestConfigs {
-		p.retain = config.UpdateStrategy != nil
-	}
-	return p
-}
-
-// packer makes the parcels of one revision of a federated object.
-type packer struct {
-	obj    *kubefed.Object
-	target fleetv1.TargetType
-	// plain is for the clusters that have no overrides.
-	plain *parcel
-}
-
-func (p *packer) parcelFor(cluster string) (*parcel, error) {
-	changes := changesFor(&p.obj.Spec, cluster)
-	if len(changes) == 0 && p.plain != nil {
-		return p.plain, nil
-	}
-	manifest, err := CopyFor(p.obj, p.target, cluster)
-	if err != nil {
-		return nil, err
-	}
-	// As in KubeFed, an override wins over what is retained.
-	made := &parcel{retain: p.obj.Spec.RetainReplicas && !slices.ContainsFunc(changes, setsReplicas(p.target)), hostnames: hostnamesOf(p.obj, manifest)}
-	if made.raw, err = json.Marshal(manifest.Object); err != nil {
-		return nil, err
-	}
-	if len(made.raw) > work.MaxSize {
-		return nil, &copyError{statusTooLarge, fmt.Errorf("the copy has %d bytes and the limit is %d", len(made.raw), work.MaxSize)}
-	}
-	if made.revision = names.Hash(16, made.raw, made.retain); len(changes) == 0 {
-		p.plain = made
-	}
-	return made, nil
-}
-
-func replicasField(target fleetv1.TargetType) []string {
-	return strings.Split(cmp.Or(target.ReplicasPath, usualReplicasPath), ".")[1:]
-}
-
-func replicasPointer(target fleetv1.TargetType) string {
-	return "/" + strings.Join(replicasField(target), "/")
-}
-
-func setsReplicas(target fleetv1.TargetType) func(kubefed.Patch) bool {
-	return func(change kubefed.Patch) bool { return change.Path == replicasPointer(target) && change.Value != nil }
-}
-
-func (p *parcel) replicas(target fleetv1.TargetType) (replicas int64, found bool) {
-	var manifest map[string]any
-	if utiljson.Unmarshal(p.raw, &manifest) == nil {
-		replicas, found, _ = unstructured.NestedInt64(manifest, replicasField(target)...)
-	}
-	return replicas, found
-}
-
-func (p *parcel) scaled(target fleetv1.TargetType, replicas int64) (_ *parcel, err error) {
-	var manifest map[string]any
-	if utiljson.Unmarshal(p.raw, &manifest) != nil || manifest == nil || unstructured.SetNestedField(manifest, replicas, replicasField(target)...) != nil {
-		return nil, &copyError{statusInvalidTemplate, fmt.Errorf("spec.template has no place for %s", target.ReplicasPath)}
-	}
-	scaled := &parcel{revision: p.revision, hostnames: p.hostnames}
-	scaled.raw, err = json.Marshal(manifest)
-	return scaled, err
-}
-
-func hostnamesOf(obj *kubefed.Object, manifest *unstructured.Unstructured) string {
-	wanted, _, _ := unstructured.NestedStringSlice(manifest.Object, "spec", "hostnames")
-	if len(wanted) == 0 || manifest.GroupVersionKind().Group != minecraftv1.GroupVersion.Group || manifest.GetAnnotations()[minecraftv1.LocalOnlyAnnotation] == "true" {
-		return ""
-	}
-	// The member refuses more, and longer ones.
-	const most = 64
-	var placed []fleetv1.PlacedHostname
-	for _, name := range wanted[:min(len(wanted), most)] {
-		if len(name) <= validation.DNS1123SubdomainMaxLength+1 {
-			placed = append(placed, fleetv1.PlacedHostname{Name: minecraftv1.Hostname(name).Canonical(), Namespace: obj.Namespace, Since: obj.CreationTimestamp})
-		}
-	}
-	encoded, _ := json.Marshal(placed) // It has only texts and times.
-	return string(encoded)
 }
 
 // asOldAs keeps the age that a work has recorded. A restored object is younger than its claim to its names.

@@ -2,29 +2,20 @@ package router
 
 import (
 	"context"
-	"slices"
 	"sync/atomic"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
-	"k8s.io/utils/ptr"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
-	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
-	"skerry.dev/skerry/internal/apply"
-	"skerry.dev/skerry/internal/gamepod"
 	"skerry.dev/skerry/internal/hostnames"
-	"skerry.dev/skerry/internal/mcproto"
 	"skerry.dev/skerry/internal/offer"
 	"skerry.dev/skerry/internal/setup"
-	"skerry.dev/skerry/internal/status"
 )
 
 // The router faces the internet, so it can write no spec. It wakes a workload through its status.
@@ -85,94 +76,4 @@ func (r *Router) FollowHub(mgr ctrl.Manager) error {
 			r.SetHub(subnets)
 			return ctrl.Result{}, err
 		}))
-}
-
-// group is the servers that have one value in one label or annotation.
-type group struct{ namespace, key, value string }
-
-// tableFor gives each host name to the first workload that asks for it.
-func tableFor(c client.Client, workloads []hostnames.Workload) Table {
-	groups := map[group][]*minecraftv1.MinecraftServer{}
-	for _, w := range workloads {
-		if s, ok := w.(*minecraftv1.MinecraftServer); ok {
-			for _, g := range []group{
-				{s.Namespace, minecraftv1.DeploymentLabel, s.Labels[minecraftv1.DeploymentLabel]},
-				{s.Namespace, minecraftv1.StatefulSetLabel, s.Labels[minecraftv1.StatefulSetLabel]},
-				{s.Namespace, minecraftv1.ClaimAnnotation, s.Annotations[minecraftv1.ClaimAnnotation]},
-			} {
-				groups[g] = append(groups[g], s)
-			}
-		}
-	}
-	table := Table{}
-	for _, w := range workloads {
-		if len(w.RoutedNames()) == 0 {
-			continue
-		}
-		route := routeFor(c, w, groups)
-		for _, name := range w.RoutedNames() {
-			if table[name.Canonical()] == nil {
-				table[name.Canonical()] = route
-			}
-		}
-	}
-	return table
-}
-
-func routeFor(c client.Client, workload hostnames.Workload, groups map[group][]*minecraftv1.MinecraftServer) *Route {
-	route := &Route{Name: hostnames.KindOf(workload) + "/" + client.ObjectKeyFromObject(workload).String(), Players: &mcproto.Players{}}
-	route.Pack = workload.GetAnnotations()[apply.ScaledByAnnotation] != ""
-	route.LocalOnly = workload.GetAnnotations()[minecraftv1.LocalOnlyAnnotation] == "true"
-	route.claim = claim{workload.GetNamespace(), workload.GetCreationTimestamp().Time}
-	var servers []*minecraftv1.MinecraftServer
-	var sleeper client.Object
-	// A pool's own names do not lead to its servers that are in game.
-	newest, pool, closed := "", false, false
-	switch w := workload.(type) {
-	case *minecraftv1.MinecraftDeployment:
-		servers, newest, pool, route.Sleep = groups[group{w.Namespace, minecraftv1.DeploymentLabel, w.Name}], w.Status.TemplateHash, true, w.Spec.Sleep
-		if closed = ptr.Deref(w.Spec.Replicas, 1) == 0; w.Status.Asleep {
-			sleeper, servers = w, nil
-		}
-	case *minecraftv1.MinecraftStatefulSet:
-		servers, pool, route.Sleep = groups[group{w.Namespace, minecraftv1.StatefulSetLabel, w.Name}], true, w.Spec.Sleep
-		closed = ptr.Deref(w.Spec.Replicas, 1) == 0
-	case *minecraftv1.MinecraftServer:
-		if servers = append(servers, w); !w.Spec.Stopped {
-			route.Sleep = w.Spec.Sleep
-		}
-	case *minecraftv1.MinecraftServerClaim:
-		// Claims come and go, and each name would stay in the metrics.
-		servers, route.Name = groups[group{w.Namespace, minecraftv1.ClaimAnnotation, w.Mark()}], hostnames.KindOf(w)+"/"+w.Namespace
-	}
-	for _, s := range servers {
-		route.Players.Online += s.Status.PlayerCount
-		if !s.Open() || pool && s.Claimed() {
-			route.Players.Max += s.Status.PlayerCount
-			continue
-		}
-		route.Players.Max += s.Status.MaxPlayers
-		route.Backends = append(route.Backends, Backend{
-			Address: gamepod.Address(s.Status.PodIP, s.Status.Port), Players: s.Status.PlayerCount, MaxPlayers: s.Status.MaxPlayers,
-			Fallback: s.Status.Cordoned || newest != "" && s.Labels[minecraftv1.TemplateHashLabel] != newest, ProxyProtocol: s.Status.ProxyProtocol,
-		})
-	}
-	if closed {
-		route.Sleep, sleeper = nil, nil
-	}
-	route.Starting = route.Sleep != nil && (slices.ContainsFunc(servers, waking) || len(servers) == 0 && sleeper == nil)
-	// Members are woken one at a time, as each is needed.
-	if i := slices.IndexFunc(servers, func(s *minecraftv1.MinecraftServer) bool { return s.Status.Asleep }); i >= 0 && !route.Starting {
-		sleeper = servers[i]
-	}
-	if sleeper != nil {
-		route.Wake = func(ctx context.Context) error {
-			return c.Status().Patch(ctx, sleeper.DeepCopyObject().(client.Object), client.RawPatch(types.MergePatchType, []byte(minecraftv1.WakePatch)))
-		}
-	}
-	return route
-}
-
-func waking(s *minecraftv1.MinecraftServer) bool {
-	return !s.Status.Asleep && slices.Contains([]string{status.ReasonAsleep, status.ReasonStarting, status.ReasonPending}, status.ReadyOf(s).Reason)
 }

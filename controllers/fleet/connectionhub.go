@@ -11,7 +11,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
-	"skerry.dev/skerry/internal/overview"
 	"skerry.dev/skerry/internal/setup"
 	"skerry.dev/skerry/internal/status"
 	"skerry.dev/skerry/internal/version"
@@ -98,7 +97,7 @@ func (r *ConnectionHubReconciler) ensureTunnel(ctx context.Context, hub *fleetv1
 	tunnel := &fleetv1.Submariner{ObjectMeta: named(fleetv1.SubmarinerName)}
 	if hub.Spec.SubmarinerSpec == nil {
 		_, err := deleteChild(ctx, r.Client, hub, tunnel)
-		return overview.IgnoreAbsent(err)
+		return status.IgnoreAbsent(err)
 	}
 	return ensureChild(ctx, r.Client, hub, tunnel, func() { tunnel.Spec = *hub.Spec.SubmarinerSpec.DeepCopy() })
 }

@@ -12,7 +12,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
-	"skerry.dev/skerry/internal/overview"
 	"skerry.dev/skerry/internal/setup"
 	"skerry.dev/skerry/internal/status"
 )
@@ -33,7 +32,7 @@ func watchTunnel(mgr ctrl.Manager, b *builder.Builder, wake handler.EventHandler
 func linkTo(ctx context.Context, c client.Reader, cluster string) (*fleetv1.Link, error) {
 	operator := &fleetv1.SubmarinerOperator{}
 	if err := c.Get(ctx, client.ObjectKey{Name: fleetv1.SubmarinerOperatorName}, operator); err != nil {
-		return nil, overview.IgnoreAbsent(err)
+		return nil, status.IgnoreAbsent(err)
 	}
 	if i := slices.IndexFunc(operator.Status.Links, func(l fleetv1.Link) bool { return l.Cluster == cluster }); i >= 0 {
 		return &operator.Status.Links[i], nil
@@ -49,7 +48,7 @@ func linkTo(ctx context.Context, c client.Reader, cluster string) (*fleetv1.Link
 func linkToEdge(ctx context.Context, c client.Reader, edge *fleetv1.PhysicalInstance) (*fleetv1.Link, error) {
 	tunnel := &fleetv1.Submariner{}
 	if err := c.Get(ctx, client.ObjectKey{Name: fleetv1.SubmarinerName}, tunnel); err != nil || edge.Status.Credential == nil {
-		return nil, overview.IgnoreAbsent(err)
+		return nil, status.IgnoreAbsent(err)
 	}
 	link, err := linkTo(ctx, c, edge.Name)
 	for _, fault := range tunnel.Status.Faults {

@@ -17,7 +17,6 @@ import (
 
 	operatorv1 "skerry.dev/skerry/api/submariner/v1alpha1"
 	"skerry.dev/skerry/internal/broker"
-	"skerry.dev/skerry/internal/overview"
 	"skerry.dev/skerry/internal/status"
 )
 
@@ -131,5 +130,5 @@ func (m *member) closeBroker(ctx context.Context) error {
 		return err
 	}
 	table := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: object.Namespace, Name: broker.TableName}}
-	return errors.Join(client.IgnoreNotFound(m.Delete(ctx, table)), overview.IgnoreAbsent(m.Delete(ctx, object)))
+	return errors.Join(client.IgnoreNotFound(m.Delete(ctx, table)), status.IgnoreAbsent(m.Delete(ctx, object)))
 }

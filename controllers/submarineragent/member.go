@@ -23,7 +23,6 @@ import (
 	operatorv1 "skerry.dev/skerry/api/submariner/v1alpha1"
 	"skerry.dev/skerry/internal/broker"
 	"skerry.dev/skerry/internal/globalnet"
-	"skerry.dev/skerry/internal/overview"
 	"skerry.dev/skerry/internal/status"
 )
 
@@ -74,7 +73,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 func load(ctx context.Context, c client.Reader, namespace, name string, obj client.Object) error {
 	obj.SetNamespace(namespace)
 	obj.SetName(name)
-	return overview.IgnoreAbsent(c.Get(ctx, client.ObjectKeyFromObject(obj), obj))
+	return status.IgnoreAbsent(c.Get(ctx, client.ObjectKeyFromObject(obj), obj))
 }
 
 func (r *reconciler) read(ctx context.Context, name string) (*member, error) {

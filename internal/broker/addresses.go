@@ -23,7 +23,6 @@ import (
 	subv1 "skerry.dev/skerry/api/submariner/v1"
 	operatorv1 "skerry.dev/skerry/api/submariner/v1alpha1"
 	"skerry.dev/skerry/internal/globalnet"
-	"skerry.dev/skerry/internal/overview"
 	"skerry.dev/skerry/internal/status"
 )
 
@@ -116,7 +115,7 @@ func (b *Broker) Permit(ctx context.Context, cluster string, subnets []netip.Pre
 		}
 	}
 	var endpoints subv1.EndpointList
-	err := overview.IgnoreAbsent(b.List(ctx, &endpoints, client.InNamespace(b.Namespace.Name)))
+	err := status.IgnoreAbsent(b.List(ctx, &endpoints, client.InNamespace(b.Namespace.Name)))
 	for _, endpoint := range endpoints.Items {
 		if Source(&endpoint) == cluster && (len(subnets) == 0 || !sets.New(globalnet.Texts(subnets)...).HasAll(endpoint.Spec.Subnets...)) {
 			err = errors.Join(err, client.IgnoreNotFound(b.Delete(ctx, &endpoint)))
@@ -179,7 +178,7 @@ func Describe(record *subv1.Cluster) (m globalnet.Member, err error) {
 
 func (b *Broker) members(ctx context.Context, t *table, request Request) (self globalnet.Member, others []globalnet.Member, err error) {
 	var records subv1.ClusterList
-	if err := overview.IgnoreAbsent(b.List(ctx, &records, client.InNamespace(b.Namespace.Name))); err != nil {
+	if err := status.IgnoreAbsent(b.List(ctx, &records, client.InNamespace(b.Namespace.Name))); err != nil {
 		return self, nil, err
 	}
 	// A member that has deleted its record still holds its addresses.

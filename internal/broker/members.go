@@ -18,7 +18,7 @@ import (
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	subv1 "skerry.dev/skerry/api/submariner/v1"
-	"skerry.dev/skerry/internal/overview"
+	"skerry.dev/skerry/internal/status"
 )
 
 // +kubebuilder:rbac:roleName=skerry-hub,groups="",resources=serviceaccounts,verbs=get;list;create;patch;delete
@@ -124,7 +124,7 @@ func Source(record client.Object) string {
 
 func (b *Broker) purge(ctx context.Context, cluster string) (err error) {
 	for _, list := range []client.ObjectList{&subv1.ClusterList{}, &discoveryv1.EndpointSliceList{}, &mcsv1.ServiceImportList{}} {
-		err = errors.Join(err, overview.IgnoreAbsent(b.List(ctx, list, client.InNamespace(b.Namespace.Name))), meta.EachListItem(list, func(item runtime.Object) error {
+		err = errors.Join(err, status.IgnoreAbsent(b.List(ctx, list, client.InNamespace(b.Namespace.Name))), meta.EachListItem(list, func(item runtime.Object) error {
 			record, _ := item.(client.Object)
 			if Source(record) == cluster {
 				return client.IgnoreNotFound(b.Delete(ctx, record))

@@ -18,9 +18,9 @@ import (
 	packsv1 "skerry.dev/skerry/api/packs/v1alpha1"
 	"skerry.dev/skerry/controllers/resourcepack"
 	"skerry.dev/skerry/internal/apply"
-	"skerry.dev/skerry/internal/overview"
 	"skerry.dev/skerry/internal/packfolder"
 	"skerry.dev/skerry/internal/scheme"
+	"skerry.dev/skerry/internal/status"
 )
 
 // preview is a pack's folder and some instances of it.
@@ -125,7 +125,7 @@ func (g *globals) changes(ctx context.Context, p preview) ([]resourcepack.Change
 	}
 	// A pack's account and rules are often set by flags or in the cluster, and not in the folder. A tenant may not read them.
 	var packs packsv1.ResourcePackList
-	if err := overview.IgnoreAbsent(c.List(ctx, &packs)); err != nil && !apierrors.IsForbidden(err) {
+	if err := status.IgnoreAbsent(c.List(ctx, &packs)); err != nil && !apierrors.IsForbidden(err) {
 		return nil, err
 	}
 	changes := []resourcepack.Change{}

@@ -20,6 +20,7 @@ import (
 
 	"skerry.dev/skerry/internal/kubefed"
 	"skerry.dev/skerry/internal/overview"
+	"skerry.dev/skerry/internal/status"
 )
 
 // stuckDeletions looks at every kind in the category skerry, which has the federated kinds and those of packs too, and at works and add-ons.
@@ -33,7 +34,7 @@ func (d Doctor) stuckDeletions(ctx context.Context) (findings []Finding, err err
 		version, versionErr := apihelpers.GetCRDStorageVersion(&crd)
 		kind, list := schema.GroupVersionKind{Group: crd.Spec.Group, Version: version, Kind: crd.Spec.Names.Kind}, &metav1.PartialObjectMetadataList{}
 		list.SetGroupVersionKind(kind)
-		err = errors.Join(err, versionErr, overview.IgnoreAbsent(d.Client.List(ctx, list)))
+		err = errors.Join(err, versionErr, status.IgnoreAbsent(d.Client.List(ctx, list)))
 		for _, item := range list.Items {
 			if item.DeletionTimestamp == nil || d.Now.Sub(item.DeletionTimestamp.Time) < d.Patience {
 				continue

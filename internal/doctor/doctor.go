@@ -103,7 +103,7 @@ func links(o *overview.Overview) (findings []Finding) {
 
 func (d Doctor) overlaps(ctx context.Context) (findings []Finding, err error) {
 	tunnel := &fleetv1.Submariner{}
-	err = overview.IgnoreAbsent(d.Client.Get(ctx, client.ObjectKey{Name: fleetv1.SubmarinerName}, tunnel))
+	err = status.IgnoreAbsent(d.Client.Get(ctx, client.ObjectKey{Name: fleetv1.SubmarinerName}, tunnel))
 	for _, fault := range tunnel.Status.Faults {
 		if fault.Reason == globalnet.ReasonCIDROverlap || fault.Reason == globalnet.ReasonGlobalRangeFull {
 			findings = append(findings, Finding{Overlap, fault.Cluster, fault.Message, "edit spec.submarinerSpec.globalnet in the ConnectionHub, so that the cluster can be given other addresses"})

@@ -18,7 +18,6 @@ import (
 	operatorv1 "skerry.dev/skerry/api/submariner/v1alpha1"
 	"skerry.dev/skerry/internal/apply"
 	"skerry.dev/skerry/internal/broker"
-	"skerry.dev/skerry/internal/overview"
 	"skerry.dev/skerry/internal/packrecord"
 	"skerry.dev/skerry/internal/shipped"
 	"skerry.dev/skerry/internal/status"
@@ -60,7 +59,7 @@ func (i *Installation) builtIn() bool { return i.Operator.Spec.Engine == fleetv1
 
 // load leaves obj without a UID if it, or its kind, does not exist.
 func (i *Installation) load(ctx context.Context, obj client.Object) error {
-	return overview.IgnoreAbsent(i.Get(ctx, client.ObjectKeyFromObject(obj), obj))
+	return status.IgnoreAbsent(i.Get(ctx, client.ObjectKeyFromObject(obj), obj))
 }
 
 // Resource returns the Submariner resource, which has no UID if it has not arrived.

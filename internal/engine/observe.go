@@ -19,7 +19,6 @@ import (
 	"skerry.dev/skerry/internal/broker"
 	"skerry.dev/skerry/internal/gateway"
 	"skerry.dev/skerry/internal/globalnet"
-	"skerry.dev/skerry/internal/overview"
 	"skerry.dev/skerry/internal/status"
 )
 
@@ -49,7 +48,7 @@ func (p *Pulse) holder(lease *coordinationv1.Lease, now time.Time) string {
 func (i *Installation) Observe(ctx context.Context, resource *operatorv1.Submariner, pulse *Pulse) (status.Verdict, error) {
 	var gateways subv1.GatewayList
 	lease := &coordinationv1.Lease{ObjectMeta: i.named(gateway.LeaseName)}
-	if err := errors.Join(i.load(ctx, lease), overview.IgnoreAbsent(i.List(ctx, &gateways, client.InNamespace(lease.Namespace)))); err != nil {
+	if err := errors.Join(i.load(ctx, lease), status.IgnoreAbsent(i.List(ctx, &gateways, client.InNamespace(lease.Namespace)))); err != nil {
 		return status.Verdict{}, err
 	}
 	holder := pulse.holder(lease, i.Now)

@@ -18,7 +18,6 @@ import (
 	operatorv1 "skerry.dev/skerry/api/submariner/v1alpha1"
 	"skerry.dev/skerry/internal/clusterset"
 	"skerry.dev/skerry/internal/gateway"
-	"skerry.dev/skerry/internal/overview"
 	"skerry.dev/skerry/internal/status"
 )
 
@@ -69,7 +68,7 @@ func (i *Installation) sweep(ctx context.Context) error {
 	for _, stored := range imports.Items {
 		errs = append(errs, i.Delete(ctx, &stored))
 	}
-	return errors.Join(slices.DeleteFunc(errs, func(err error) bool { return overview.IgnoreAbsent(err) == nil })...)
+	return errors.Join(slices.DeleteFunc(errs, func(err error) bool { return status.IgnoreAbsent(err) == nil })...)
 }
 
 // Remove takes away the resource, then the engine, then the namespace. It is true once all of them are gone.

@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"skerry.dev/skerry/internal/globalnet"
-	"skerry.dev/skerry/internal/overview"
+	"skerry.dev/skerry/internal/status"
 )
 
 // discoverer finds a cluster's ranges. What it has to ask the API server for, it asks once a minute.
@@ -95,7 +95,7 @@ var validRange = regexp.MustCompile(`range of valid IPs is (\S+)`)
 
 func (d *discoverer) askServices(ctx context.Context, namespace string) error {
 	var list networkingv1.ServiceCIDRList
-	if err := d.live.List(ctx, &list); overview.IgnoreAbsent(err) != nil {
+	if err := d.live.List(ctx, &list); status.IgnoreAbsent(err) != nil {
 		return err
 	}
 	var texts []string

@@ -29,6 +29,7 @@ import (
 	"skerry.dev/skerry/internal/kubefed"
 	"skerry.dev/skerry/internal/overview"
 	"skerry.dev/skerry/internal/shipped"
+	"skerry.dev/skerry/internal/status"
 )
 
 // BackupFormat is the version of what Backup returns. Every later release has to read it.
@@ -59,7 +60,7 @@ type harvest struct {
 func (h *harvest) take(ctx context.Context, kind schema.GroupVersionKind, keep func(*unstructured.Unstructured) bool, options ...client.ListOption) {
 	list := &unstructured.UnstructuredList{}
 	list.SetGroupVersionKind(kind)
-	h.err = cmp.Or(h.err, overview.IgnoreAbsent(h.List(ctx, list, options...)))
+	h.err = cmp.Or(h.err, status.IgnoreAbsent(h.List(ctx, list, options...)))
 	for _, obj := range list.Items {
 		if obj.GetDeletionTimestamp() != nil || keep != nil && !keep(&obj) {
 			continue

@@ -16,14 +16,13 @@ import (
 	"skerry.dev/skerry/internal/apply"
 	"skerry.dev/skerry/internal/federation"
 	"skerry.dev/skerry/internal/kubefed"
-	"skerry.dev/skerry/internal/overview"
 	"skerry.dev/skerry/internal/registration"
 	"skerry.dev/skerry/internal/status"
 )
 
 func (c *Cluster) checkNoEdges(ctx context.Context) error {
 	var instances fleetv1.PhysicalInstanceList
-	if err := overview.IgnoreAbsent(c.List(ctx, &instances)); err != nil {
+	if err := status.IgnoreAbsent(c.List(ctx, &instances)); err != nil {
 		return err
 	}
 	var joined []string
@@ -41,7 +40,7 @@ func (c *Cluster) checkNoEdges(ctx context.Context) error {
 // dissolveFleet does what the hub's finalizers would, so it works when the hub's pod does not.
 func (c *Cluster) dissolveFleet(ctx context.Context) error {
 	var instances fleetv1.PhysicalInstanceList
-	if err := overview.IgnoreAbsent(c.List(ctx, &instances)); err != nil {
+	if err := status.IgnoreAbsent(c.List(ctx, &instances)); err != nil {
 		return err
 	}
 	for _, instance := range instances.Items {
@@ -63,7 +62,7 @@ func (c *Cluster) dissolveFleet(ctx context.Context) error {
 	if root := metav1.GetControllerOf(set); root != nil && root.Name == fleetv1.ConnectionHubName {
 		err = c.Delete(ctx, set)
 	}
-	if overview.IgnoreAbsent(err) != nil {
+	if status.IgnoreAbsent(err) != nil {
 		return err
 	}
 	return c.progress.Wait(ctx, "Removing the members' namespaces", func() (status.Verdict, error) { return c.removeClusters(ctx) })
@@ -72,7 +71,7 @@ func (c *Cluster) dissolveFleet(ctx context.Context) error {
 func (c *Cluster) removeClusters(ctx context.Context) (status.Verdict, error) {
 	var clusters clusterv1.ManagedClusterList
 	if err := c.List(ctx, &clusters); err != nil {
-		return done, overview.IgnoreAbsent(err)
+		return done, status.IgnoreAbsent(err)
 	}
 	verdict := done
 	for _, cluster := range clusters.Items {
@@ -106,7 +105,7 @@ func (c *Cluster) releaseFederated(ctx context.Context, deleteData bool) error {
 		resource := federation.Resource(target)
 		list, err := c.dynamic.Resource(resource).List(ctx, metav1.ListOptions{})
 		if err != nil {
-			if list = (&unstructured.UnstructuredList{}); overview.IgnoreAbsent(err) != nil {
+			if list = (&unstructured.UnstructuredList{}); status.IgnoreAbsent(err) != nil {
 				return err
 			}
 		}

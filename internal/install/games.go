@@ -10,7 +10,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
-	"skerry.dev/skerry/internal/overview"
 	"skerry.dev/skerry/internal/status"
 )
 
@@ -45,7 +44,7 @@ func (c *Cluster) removeServers(ctx context.Context, deleteData bool) error {
 func (c *Cluster) awaitBackups(ctx context.Context) error {
 	var backups minecraftv1.MinecraftBackupList
 	running := func() (status.Verdict, error) {
-		err := overview.IgnoreAbsent(c.List(ctx, &backups))
+		err := status.IgnoreAbsent(c.List(ctx, &backups))
 		for _, backup := range backups.Items {
 			if len(backup.Finalizers) > 0 && backup.Status.Active != nil {
 				return status.False("Running", "the MinecraftBackup %s/%s is running: to go on, delete it, and if the agent is down also remove its finalizer", backup.Namespace, backup.Name), err

@@ -10,12 +10,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
-	"skerry.dev/skerry/internal/overview"
+	"skerry.dev/skerry/internal/status"
 )
 
 // each visits the objects of a kind that may not exist.
 func (c *Cluster) each(ctx context.Context, list client.ObjectList, visit func(client.Object) error, options ...client.ListOption) error {
-	if err := overview.IgnoreAbsent(c.List(ctx, list, options...)); err != nil {
+	if err := status.IgnoreAbsent(c.List(ctx, list, options...)); err != nil {
 		return err
 	}
 	return meta.EachListItem(list, func(item runtime.Object) error { return visit(item.(client.Object)) })

@@ -10,14 +10,13 @@ import (
 
 	packsv1 "skerry.dev/skerry/api/packs/v1alpha1"
 	"skerry.dev/skerry/internal/apply"
-	"skerry.dev/skerry/internal/overview"
 	"skerry.dev/skerry/internal/packrecord"
 	"skerry.dev/skerry/internal/status"
 )
 
 func (c *Cluster) packs(ctx context.Context) ([]packsv1.ResourcePack, error) {
 	var packs packsv1.ResourcePackList
-	err := overview.IgnoreAbsent(c.List(ctx, &packs))
+	err := status.IgnoreAbsent(c.List(ctx, &packs))
 	return packs.Items, err
 }
 
@@ -28,7 +27,7 @@ func (c *Cluster) instancesOf(ctx context.Context, pack *packsv1.ResourcePack) (
 	}
 	list, err := c.dynamic.Resource(pack.Spec.Kind.GroupVersionResource()).List(ctx, metav1.ListOptions{})
 	if err != nil {
-		return nil, overview.IgnoreAbsent(err)
+		return nil, status.IgnoreAbsent(err)
 	}
 	return list.Items, nil
 }

@@ -97,7 +97,7 @@ func (c *Cluster) Uninstall(ctx context.Context, removal Removal) error {
 // disconnect stops deliveries for good, and keeps or removes what was delivered. root may be nil.
 func (c *Cluster) disconnect(ctx context.Context, root *fleetv1.ConnectionHub, removal Removal) error {
 	inventories, err := work.Inventories(ctx, c)
-	if overview.IgnoreAbsent(err) != nil {
+	if status.IgnoreAbsent(err) != nil {
 		return err
 	}
 	if inventories = slices.DeleteFunc(inventories, isTunnel); len(inventories) > 0 && !removal.KeepWorkloads && !removal.RemoveWorkloads {
@@ -133,7 +133,7 @@ func (c *Cluster) settleWorkloads(ctx context.Context, removal Removal) error {
 	return c.progress.Wait(ctx, step, func() (status.Verdict, error) {
 		inventories, err := work.Inventories(ctx, c)
 		if err != nil {
-			return done, overview.IgnoreAbsent(err)
+			return done, status.IgnoreAbsent(err)
 		}
 		verdict := done
 		if removal.RemoveWorkloads {

@@ -144,7 +144,7 @@ func (c *Cluster) createAll(ctx context.Context, objects []*unstructured.Unstruc
 			obj.SetUID("")
 			err := c.createWithStatus(ctx, obj)
 			// A kind is served only a moment after its CRD is made.
-			if name := obj.GetKind() + " " + path.Join(obj.GetNamespace(), obj.GetName()); err != nil && overview.IgnoreAbsent(err) == nil {
+			if name := obj.GetKind() + " " + path.Join(obj.GetNamespace(), obj.GetName()); err != nil && status.IgnoreAbsent(err) == nil {
 				return status.False("NotServed", "%s: %v", name, err), nil
 			} else if err != nil {
 				return done, fmt.Errorf("%s: %w", name, err)

@@ -18,7 +18,6 @@ import (
 	"skerry.dev/skerry/internal/apply"
 	"skerry.dev/skerry/internal/broker"
 	"skerry.dev/skerry/internal/engine"
-	"skerry.dev/skerry/internal/overview"
 	"skerry.dev/skerry/internal/registration"
 	"skerry.dev/skerry/internal/status"
 	"skerry.dev/skerry/internal/work"
@@ -50,11 +49,11 @@ func tunnelSpec(wanted *bool, root *fleetv1.ConnectionHub, server string) *fleet
 func (c *Cluster) removeTunnel(ctx context.Context) error {
 	operator := &fleetv1.SubmarinerOperator{ObjectMeta: metav1.ObjectMeta{Name: fleetv1.SubmarinerOperatorName}}
 	inventories, err := work.Inventories(ctx, c)
-	if err := errors.Join(overview.IgnoreAbsent(err), overview.IgnoreAbsent(c.Delete(ctx, operator))); err != nil {
+	if err := errors.Join(status.IgnoreAbsent(err), status.IgnoreAbsent(c.Delete(ctx, operator))); err != nil {
 		return err
 	}
 	if err := c.Get(ctx, client.ObjectKeyFromObject(operator), operator); !slices.ContainsFunc(inventories, isTunnel) && err != nil {
-		return overview.IgnoreAbsent(err)
+		return status.IgnoreAbsent(err)
 	}
 	return c.progress.Wait(ctx, "Removing the tunnel", func() (status.Verdict, error) {
 		if removed, err := c.removeEngine(ctx); err != nil || !removed.OK {
@@ -71,14 +70,14 @@ func (c *Cluster) removeTunnel(ctx context.Context) error {
 				}
 			}
 		}
-		return done, overview.IgnoreAbsent(err)
+		return done, status.IgnoreAbsent(err)
 	})
 }
 
 func (c *Cluster) removeEngine(ctx context.Context) (status.Verdict, error) {
 	operator := &fleetv1.SubmarinerOperator{}
 	if err := c.Get(ctx, client.ObjectKey{Name: fleetv1.SubmarinerOperatorName}, operator); err != nil {
-		return done, overview.IgnoreAbsent(err)
+		return done, status.IgnoreAbsent(err)
 	}
 	installation := &engine.Installation{Client: c, Dynamic: c.dynamic, Operator: operator, Now: time.Now()}
 	removed, err := installation.Remove(ctx)
@@ -92,7 +91,7 @@ func (c *Cluster) removeEngine(ctx context.Context) (status.Verdict, error) {
 func (c *Cluster) dissolveTunnel(ctx context.Context) error {
 	var addOns addonv1.ManagedClusterAddOnList
 	var brokers fleetv1.SubmarinerBrokerList
-	err := errors.Join(overview.IgnoreAbsent(c.List(ctx, &addOns)), overview.IgnoreAbsent(c.List(ctx, &brokers)))
+	err := errors.Join(status.IgnoreAbsent(c.List(ctx, &addOns)), status.IgnoreAbsent(c.List(ctx, &brokers)))
 	for _, addOn := range addOns.Items {
 		if addOn.Labels[fleetv1.ClusterLabel] != "" {
 			err = errors.Join(err, c.dropFinalizer(ctx, &addOn, broker.AddOnFinalizer), client.IgnoreNotFound(c.Delete(ctx, &addOn)))
@@ -104,7 +103,7 @@ func (c *Cluster) dissolveTunnel(ctx context.Context) error {
 		err = errors.Join(err, c.dropFinalizer(ctx, &b, broker.Finalizer))
 	}
 	tunnel := &fleetv1.Submariner{ObjectMeta: metav1.ObjectMeta{Name: fleetv1.SubmarinerName}}
-	if err := errors.Join(err, overview.IgnoreAbsent(c.dropFinalizer(ctx, tunnel, broker.Finalizer)), c.deleteAll(ctx, &fleetv1.SubmarinerList{}, &fleetv1.SubmarinerBrokerList{})); err != nil {
+	if err := errors.Join(err, status.IgnoreAbsent(c.dropFinalizer(ctx, tunnel, broker.Finalizer)), c.deleteAll(ctx, &fleetv1.SubmarinerList{}, &fleetv1.SubmarinerBrokerList{})); err != nil {
 		return err
 	}
 	if len(brokers.Items) == 0 {

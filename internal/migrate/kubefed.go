@@ -21,7 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
-	"skerry.dev/skerry/internal/overview"
+	"skerry.dev/skerry/internal/status"
 )
 
 // DefaultNamespace is where KubeFed's chart is usually installed.
@@ -99,7 +99,7 @@ func listAs[T any](ctx context.Context, c client.Reader, kind schema.GroupVersio
 // HasKubeFed says whether the cluster is the host of a KubeFed that has members.
 func HasKubeFed(ctx context.Context, c client.Reader) (bool, error) {
 	clusters, err := listAs[kubeFedCluster](ctx, c, core.WithKind("KubeFedCluster"), client.Limit(1))
-	return len(clusters) > 0, overview.IgnoreAbsent(err)
+	return len(clusters) > 0, status.IgnoreAbsent(err)
 }
 
 // controllerRuns also looks at its lock, for a controller that is no pod of the usual Deployment. The chart keeps that in a ConfigMap.

@@ -26,20 +26,21 @@ import (
 	"skerry.dev/skerry/internal/kubefed"
 	"skerry.dev/skerry/internal/overview"
 	"skerry.dev/skerry/internal/registration"
+	"skerry.dev/skerry/internal/status"
 )
 
 // Survey reads the KubeFed in a namespace, and its members. It changes nothing.
 func Survey(ctx context.Context, c client.Client, namespace string) (*Plan, error) {
 	in := client.InNamespace(namespace)
 	clusters, err := listAs[kubeFedCluster](ctx, c, core.WithKind("KubeFedCluster"), in)
-	if overview.IgnoreAbsent(err) == nil && len(clusters) == 0 {
+	if status.IgnoreAbsent(err) == nil && len(clusters) == 0 {
 		return nil, fmt.Errorf("the namespace %s has no KubeFedCluster: give KubeFed's namespace with -n, and check --kubeconfig and --context", namespace)
 	}
 	typeConfigs, typesErr := listAs[federatedTypeConfig](ctx, c, core.WithKind("FederatedTypeConfig"), in)
 	configs, configsErr := listAs[kubeFedConfig](ctx, c, core.WithKind("KubeFedConfig"), in)
 	running, runningErr := controllerRuns(ctx, c, namespace)
 	root, rootErr := overview.ConnectionHub(ctx, c)
-	if err := cmp.Or(err, typesErr, overview.IgnoreAbsent(configsErr), runningErr, rootErr); err != nil {
+	if err := cmp.Or(err, typesErr, status.IgnoreAbsent(configsErr), runningErr, rootErr); err != nil {
 		return nil, err
 	}
 	p := &Plan{root: root, holders: map[types.UID][]string{}}
@@ -130,7 +131,7 @@ func probe(ctx context.Context, c client.Reader, cluster kubeFedCluster) (*Membe
 
 func (p *Plan) checkName(ctx context.Context, c client.Reader, m *Member) error {
 	edge := &fleetv1.PhysicalInstance{}
-	if err := overview.IgnoreAbsent(c.Get(ctx, client.ObjectKey{Name: m.Name}, edge)); err != nil {
+	if err := status.IgnoreAbsent(c.Get(ctx, client.ObjectKey{Name: m.Name}, edge)); err != nil {
 		return err
 	}
 	if edge.UID != "" {
@@ -148,8 +149,8 @@ func (p *Plan) addType(ctx context.Context, c client.Client, config federatedTyp
 	t := &Type{Name: federation.FullName(target), Enabled: config.Spec.Propagation == enabled, target: target}
 	p.Types = append(p.Types, t)
 	objects, err := listAs[kubefed.Object](ctx, c, theirs.kind())
-	if t.Objects = len(objects); !t.Enabled || overview.IgnoreAbsent(err) != nil {
-		return overview.IgnoreAbsent(err)
+	if t.Objects = len(objects); !t.Enabled || status.IgnoreAbsent(err) != nil {
+		return status.IgnoreAbsent(err)
 	}
 	served, err := c.RESTMapper().RESTMapping(config.Spec.TargetType.kind().GroupKind())
 	ours := federation.Resource(target)
@@ -193,7 +194,7 @@ func (p *Plan) addType(ctx context.Context, c client.Client, config federatedTyp
 func (p *Plan) inspect(ctx context.Context, m *Member, resource apiResource, objects map[client.ObjectKey]*kubefed.Object) {
 	copies := &unstructured.UnstructuredList{}
 	copies.SetGroupVersionKind(resource.kind())
-	if err := overview.IgnoreAbsent(m.client.List(ctx, copies, client.MatchingLabels{kubefed.ManagedLabel: "true"})); err != nil {
+	if err := status.IgnoreAbsent(m.client.List(ctx, copies, client.MatchingLabels{kubefed.ManagedLabel: "true"})); err != nil {
 		p.note("the %s on %s cannot be read: %v", resource.PluralName, m.Name, err)
 	}
 	for _, live := range copies.Items {

@@ -21,7 +21,6 @@ import (
 	"skerry.dev/skerry/internal/apply"
 	"skerry.dev/skerry/internal/federation"
 	"skerry.dev/skerry/internal/kubefed"
-	"skerry.dev/skerry/internal/overview"
 	"skerry.dev/skerry/internal/progress"
 	"skerry.dev/skerry/internal/status"
 )
@@ -108,7 +107,7 @@ func (p *Plan) copiesTaken(ctx context.Context, c client.Reader, report *progres
 			continue
 		}
 		objects, err := listAs[kubefed.Object](ctx, c, kubefed.GroupVersion.WithKind(federation.Kind(t.target)))
-		if overview.IgnoreAbsent(err) != nil {
+		if status.IgnoreAbsent(err) != nil {
 			return status.Verdict{}, err
 		}
 		for _, obj := range objects {

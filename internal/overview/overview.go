@@ -91,26 +91,18 @@ func ignoreHidden(err error) error {
 	if apierrors.IsForbidden(err) {
 		return nil
 	}
-	return IgnoreAbsent(err)
+	return status.IgnoreAbsent(err)
 }
 
 func listIfAllowed(ctx context.Context, c client.Reader, list client.ObjectList, options ...client.ListOption) error {
 	return ignoreHidden(c.List(ctx, list, options...))
 }
 
-// IgnoreAbsent drops the errors which mean that an object, or its whole kind, does not exist.
-func IgnoreAbsent(err error) error {
-	if apierrors.IsNotFound(err) || meta.IsNoMatchError(err) {
-		return nil
-	}
-	return err
-}
-
 // ConnectionHub returns the cluster's ConnectionHub, or nil.
 func ConnectionHub(ctx context.Context, c client.Reader) (*fleetv1.ConnectionHub, error) {
 	root := &fleetv1.ConnectionHub{}
 	if err := c.Get(ctx, client.ObjectKey{Name: fleetv1.ConnectionHubName}, root); err != nil {
-		return nil, IgnoreAbsent(err)
+		return nil, status.IgnoreAbsent(err)
 	}
 	return root, nil
 }
@@ -202,3 +194,6 @@ const ReasonClockSkew = "ClockSkew"
 
 // ReasonNotRunning marks a cluster whose hub or agent has no ready pod.
 const ReasonNotRunning = "NotRunning"
+
+// IgnoreAbsent is status.IgnoreAbsent.
+func IgnoreAbsent(err error) error { return status.IgnoreAbsent(err) }

@@ -34,7 +34,7 @@ func federated(ctx context.Context, c client.Reader, namespace string) (workload
 	for _, kind := range slices.Compact(kinds) {
 		list := &unstructured.UnstructuredList{}
 		list.SetGroupVersionKind(kubefed.GroupVersion.WithKind(kind + "List"))
-		if err := IgnoreAbsent(c.List(ctx, list, client.InNamespace(namespace))); err != nil {
+		if err := status.IgnoreAbsent(c.List(ctx, list, client.InNamespace(namespace))); err != nil {
 			return nil, err
 		}
 		for _, item := range list.Items {
@@ -79,7 +79,7 @@ func MinecraftWorkloads(ctx context.Context, c client.Reader, options ...client.
 	var servers minecraftv1.MinecraftServerList
 	var statefulSets minecraftv1.MinecraftStatefulSetList
 	for _, list := range []client.ObjectList{&deployments, &statefulSets, &sets, &servers} {
-		if err := IgnoreAbsent(c.List(ctx, list, options...)); err != nil {
+		if err := status.IgnoreAbsent(c.List(ctx, list, options...)); err != nil {
 			return nil, err
 		}
 	}

@@ -21,7 +21,7 @@ import (
 
 	"skerry.dev/skerry/deploy"
 	"skerry.dev/skerry/internal/apply"
-	"skerry.dev/skerry/internal/overview"
+	"skerry.dev/skerry/internal/status"
 	"skerry.dev/skerry/internal/version"
 )
 
@@ -126,11 +126,11 @@ func Container(component, image string, healthPort, metricsPort int32) corev1.Co
 func HasObjects(ctx context.Context, c dynamic.Interface, mapper meta.RESTMapper, resource schema.GroupResource) bool {
 	served, err := mapper.ResourceFor(resource.WithVersion(""))
 	if err != nil {
-		return overview.IgnoreAbsent(err) != nil
+		return status.IgnoreAbsent(err) != nil
 	}
 	list, err := c.Resource(served).List(ctx, metav1.ListOptions{Limit: 1})
 	if err != nil {
-		return overview.IgnoreAbsent(err) != nil
+		return status.IgnoreAbsent(err) != nil
 	}
 	return len(list.Items) > 0
 }

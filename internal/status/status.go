@@ -169,3 +169,11 @@ func IgnoreStale(err error) error {
 func LockedFrom(before client.Object) client.Patch {
 	return client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})
 }
+
+// IgnoreAbsent drops the errors which mean that an object, or its whole kind, does not exist.
+func IgnoreAbsent(err error) error {
+	if apierrors.IsNotFound(err) || meta.IsNoMatchError(err) {
+		return nil
+	}
+	return err
+}

@@ -132,7 +132,7 @@ func (r *MinecraftServerReconciler) keptDown(ctx context.Context, server *minecr
 	switch {
 	case server.Spec.Stopped:
 		server.Status.SleepStatus = minecraftv1.SleepStatus{}
-		return ptr.To(status.False("Stopped", "spec.stopped is true")), nil
+		return ptr.To(status.False(status.ReasonStopped, "spec.stopped is true")), nil
 	case sleeps:
 		return ptr.To(asleep), nil
 	}

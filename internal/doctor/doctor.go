@@ -59,9 +59,10 @@ func (d Doctor) Examine(ctx context.Context) ([]Finding, error) {
 	if err != nil {
 		return nil, err
 	}
+	stopped, stoppedErr := d.stoppedPods(ctx)
 	overlaps, overlapsErr := d.overlaps(ctx)
 	stuck, stuckErr := d.stuckDeletions(ctx)
-	return slices.Concat(contact(o), links(o), overlaps, pools(o), versions(o), stuck), errors.Join(overlapsErr, stuckErr)
+	return slices.Concat(contact(o), stopped, links(o), overlaps, pools(o), versions(o), stuck), errors.Join(stoppedErr, overlapsErr, stuckErr)
 }
 
 func contact(o *overview.Overview) (findings []Finding) {

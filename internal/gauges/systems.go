@@ -36,7 +36,7 @@ var (
 	packReady = gauge("skerry_pack_ready", "Whether a ResourcePack serves its kind.", "pack")
 
 	gamePlayers  = gauge("skerry_minecraft_players", "The players on a workload.", "kind", "object")
-	gameReady    = gauge("skerry_minecraft_ready", "Whether a workload is ready, or asleep.", "kind", "object")
+	gameReady    = gauge("skerry_minecraft_ready", "Whether a workload is ready, or asleep. One that is stopped on purpose is left out.", "kind", "object")
 	backupFailed = gauge("skerry_backup_failed", "Whether a MinecraftBackup's last run failed.", "object")
 	backupNewest = gauge("skerry_backup_newest_timestamp_seconds", "When a MinecraftBackup's newest archive was made.", "object")
 )
@@ -126,7 +126,9 @@ func Minecraft(ctx context.Context, c client.Reader, emit Emit) error {
 	err = errors.Join(err, c.List(ctx, &backups, client.UnsafeDisableDeepCopy))
 	for _, w := range workloads {
 		emit(gamePlayers, float64(*w.Players), w.Kind, path.Join(w.Namespace, w.Name))
-		emit(gameReady, truth(w.Ready), w.Kind, path.Join(w.Namespace, w.Name))
+		if w.Reason != status.ReasonStopped {
+			emit(gameReady, truth(w.Ready), w.Kind, path.Join(w.Namespace, w.Name))
+		}
 	}
 	for _, backup := range backups.Items {
 		name, last := path.Join(backup.Namespace, backup.Name), backup.Status.LastRun

@@ -46,9 +46,9 @@ func (c *Cluster) UpgradeEdge(ctx context.Context, image, former string) error {
 	}
 	results, err := c.apply(ctx, all)
 	if err == nil {
-		err = c.awaitNewAgent(ctx)
+		err = c.awaitAgent(ctx, "new")
 	}
-	worked := err == nil
+	worked, wentBack := err == nil, false
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoTimeout)
 	defer cancel()
 	finish := func() error {
@@ -63,10 +63,16 @@ func (c *Cluster) UpgradeEdge(ctx context.Context, image, former string) error {
 			return errors.Join(c.edit(ctx, now, func() { now.Spec.Image = image }), c.prune(ctx, "Removing what the earlier version no longer needs", results, apply.PruneOptions{}, "secrets", "connectionhubs"))
 		}
 		c.progress.Step("Going back to %s", root.Spec.Image)
+		wentBack = true
 		return c.putBack(ctx, before)
 	}
 	// The edge's API server may be away for a while, so an error here is only a reason to wait.
-	return errors.Join(err, c.progress.Wait(ctx, "Finishing", func() (status.Verdict, error) { return done.Or(finish()), nil }))
+	err = errors.Join(err, c.progress.Wait(ctx, "Finishing", func() (status.Verdict, error) { return done.Or(finish()), nil }))
+	if wentBack {
+		// Told of the failure by the new agent, the hub would take the edge for updated, and later send the same Job again.
+		err = errors.Join(err, c.awaitAgent(ctx, "earlier"))
+	}
+	return err
 }
 
 // snapshot reads what decides whether the agent runs. CRDs only ever gain fields, and stay.
@@ -94,8 +100,8 @@ func (c *Cluster) putBack(ctx context.Context, earlier []*unstructured.Unstructu
 	return err
 }
 
-// awaitNewAgent asks the hub for a heartbeat, as the edge's own status may still be the old agent's.
-func (c *Cluster) awaitNewAgent(ctx context.Context) error {
+// awaitAgent asks the hub for a heartbeat, as the edge's own status may still be the replaced agent's.
+func (c *Cluster) awaitAgent(ctx context.Context, which string) error {
 	var last *metav1.MicroTime
 	check := func() (status.Verdict, error) {
 		if ready, err := c.podsReady(ctx); err != nil || !ready.OK {
@@ -111,7 +117,7 @@ func (c *Cluster) awaitNewAgent(ctx context.Context) error {
 			return done, err
 		}
 		if slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil }) {
-			return status.False("Stopping", "the old agent has not stopped"), nil
+			return status.False("Stopping", "the replaced agent has not stopped"), nil
 		}
 		lease, err := registration.ReadLease(ctx, credential.Config(root.Spec.Hub.Server), root.Spec.InstanceName)
 		if err != nil {
@@ -122,7 +128,7 @@ func (c *Cluster) awaitNewAgent(ctx context.Context) error {
 		}
 		return done, nil
 	}
-	return c.progress.Wait(ctx, "Waiting for the new agent to reach the hub", func() (status.Verdict, error) {
+	return c.progress.Wait(ctx, "Waiting for the "+which+" agent to reach the hub", func() (status.Verdict, error) {
 		verdict, err := check()
 		return verdict.Or(err), nil
 	})

@@ -28,7 +28,7 @@ func (o *Overview) Print(w io.Writer) error {
 	row(fmt.Sprintf("%s (%s): %s", cmp.Or(o.Name, "This cluster"), o.Role, o.Message))
 	row(fmt.Sprintf("Players: %d", o.Players))
 	for _, e := range o.Evictions {
-		row(fmt.Sprintf("The hub no longer places %s here. Unless it does again, its objects are deleted after %s", e.Work, e.NotBefore.Local().Format(time.DateTime)))
+		row(e.describe())
 	}
 	if len(o.Clusters) > 0 {
 		row()
@@ -83,8 +83,17 @@ func (o *Overview) Print(w io.Writer) error {
 	}
 	for _, pack := range o.Packs {
 		row(pack.Name, pack.Kind, strconv.Itoa(len(pack.Instances)), pack.describe())
+		for _, instance := range pack.Instances {
+			if !instance.Ready {
+				row("  "+path.Join(instance.Namespace, instance.Name), "", "", instance.describe())
+			}
+		}
 	}
 	return table.Flush()
+}
+
+func (e Eviction) describe() string {
+	return fmt.Sprintf("The hub no longer places %s here. Unless it does again, its objects are deleted after %s", e.Work, e.NotBefore.Local().Format(time.DateTime))
 }
 
 func describeLink(link fleetv1.Link) string {

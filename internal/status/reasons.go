@@ -8,5 +8,6 @@ const (
 	ReasonInvalidSpec  = "InvalidSpec"
 	ReasonBackupFailed = "BackupFailed"
 	ReasonAsleep       = "Asleep"
+	ReasonStopped      = "Stopped"
 	ReasonStarting     = "Starting"
 )

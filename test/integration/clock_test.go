@@ -147,6 +147,7 @@ func TestThePassingOfTime(t *testing.T) {
 	f.putWork("returning", manifests(namespaceManifest, configMap("returning", "")))
 	awaitEvicting(1)
 	Must(t, Contains(edge.Skerry("status"), "no longer places time-lost here"))
+	awaitLine(t, edge.Background("status", "--watch"), "no longer places time-lost here")
 	keptForNow()
 	edgeClock.skip(work.EvictionGrace)
 	for _, inventory := range inventories.Items {

@@ -29,11 +29,13 @@ import (
 func TestLongAHubIsUpdatedAndLost(t *testing.T) {
 	lab := Start(t, "--bare", "--edges", "edge,spare")
 	hub, edge, spare := lab.Cluster(t, "hub"), lab.Cluster(t, "edge"), lab.Cluster(t, "spare")
-	hub.Skerry("install", "--public-address", "127.0.0.1", "--image", "skerry:1")
+	hub.Skerry("install", "--public-address", "127.0.0.1", "--image", "skerry:1", "--tunnel=false")
 	edge.Skerry("join", hub.Skerry("invite", "edge", "-l", "tier=gold"))
 	instance, root := Named[fleetv1.PhysicalInstance]("edge"), Named[fleetv1.ConnectionHub]("connection-hub")
 	hub.Merge(instance, `{"spec": {"leaseDurationSeconds": 3}}`)
 	Must(t, Contains(hub.Skerry("doctor"), "None of the usual faults"))
+	hub.Skerry("install", "--tunnel")
+	hub.Diagnose(doctor.NotRunning, "skerry-gateway", "the node's network")
 
 	federateNamespace(hub, "games", everywhere)
 	prefer(hub, "games/lobby", `{targetKind: FederatedMinecraftDeployment, totalReplicas: 2, rebalance: true}`)
@@ -170,7 +172,7 @@ func updateEdge(t *testing.T, hub, edge *Cluster) {
 
 	t.Log("an agent that does not come up is taken back")
 	_, stderr, err := edge.TrySkerry("upgrade-edge", "--image", "missing", "--former", "skerry:1", "--timeout", "5s")
-	Must(t, errors.Join(Equal(err != nil, true), Contains(stderr, "Going back to skerry:1")))
+	Must(t, errors.Join(Equal(err != nil, true), Contains(stderr, "Going back to skerry:1", "Waiting for the earlier agent")))
 	stands(false, "installing missing", "skerry:1")
 
 	hub.Skerry("install", "--image", "skerry:2")

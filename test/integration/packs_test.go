@@ -304,6 +304,7 @@ func TestPackRunaways(t *testing.T) {
 	looping := pack.Instance(ns+"/looping", `{maps: {loop: "{{ range until 100000 }}{{ range 1000000 }}{{ end }}{{ end }}"}}`)
 	c.AwaitInstance(pack.Instance(ns+"/sound", `{maps: {sound: "1"}}`), true)
 	c.AwaitInstance(looping, false, "RenderStopped", "time limit of 6s")
+	Must(t, Contains(c.Skerry("status", "-n", ns), ns+"/looping", "time limit of 6s"))
 	c.Remove(looping)
 	c.AwaitGone(looping)
 

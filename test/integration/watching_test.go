@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strings"
 	"testing"
 
 	. "skerry.dev/skerry/test/internal/labtest"
@@ -34,10 +35,13 @@ func TestTheTreeAndTheMetricsFollowAFleet(t *testing.T) {
 	federateFleet(f.hub, f.ns, onEdge1, fleetSpec(host, "skerry-lobby", "", 1, 5))
 	Join(t, f.edge1.Router, host, "alex")
 	awaitLine(t, lines, "─ MinecraftDeployment "+f.ns+"/lobby  Ready, 1 player")
+	f.edge1.ApplyYAML(`{apiVersion: minecraft.skerry.dev/v1alpha1, kind: MinecraftServer, metadata: {name: parked, namespace: %s},
+  spec: {stopped: true, template: {spec: {containers: [{name: game, image: skerry-lobby}]}}}}`, f.ns)
+	parked := `{kind="MinecraftServer",object="` + f.ns + `/parked"}`
 	Eventually(t, func() error {
 		hub, hubErr := scrape(t, f.hub, "hub")
 		agent, err := scrape(t, f.edge1, "agent")
-		return errors.Join(hubErr, err,
+		return errors.Join(hubErr, err, Contains(agent, "skerry_minecraft_players"+parked), Equal(strings.Contains(agent, "skerry_minecraft_ready"+parked), false),
 			Contains(hub, `skerry_member_ready{member="edge-1"} 1`, `skerry_federated_objects{kind="FederatedMinecraftDeployment",ready="true"}`, "skerry_address_requests_waiting "),
 			Contains(agent, "skerry_hub_connected 1", `skerry_minecraft_players{kind="MinecraftDeployment",object="`+f.ns+`/lobby"} 1`))
 	})

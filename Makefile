@@ -55,7 +55,7 @@ export RAPID_NOFAILFILE := true
 
 # The labs' API servers inherit GOGC, and spend much less of the two cores on collecting.
 test: build
-	GOGC=250 go test -count=1 -timeout 15m -parallel 16 ./...
+	GOGC=250 go test -count=1 -timeout 15m -parallel 100 ./...
 
 # 1 GiB, as a render worker may take 512 MiB before it is stopped.
 LIMITS_MEMORY := 1073741824

@@ -65,6 +65,7 @@ func watchForDuplicates(t *testing.T, hub *Cluster) (none func()) {
 }
 
 func TestTwoAllocatorsKilledAtRandom(t *testing.T) {
+	t.Parallel()
 	const creates, poolSize, liveAtOnce = 1000, 62, 25
 	lab := Start(t, "--no-example")
 	p := platformOf(t, lab)

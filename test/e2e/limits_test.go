@@ -141,7 +141,10 @@ func theRouterPastItsLimits(t *testing.T) {
 	router := capped(t, "router", "--listen", address, "--metrics-address", metrics, "--route", "none.example=127.0.0.1:1", "--rate", "1e9")
 	Must(t, router.Start())
 	t.Cleanup(func() { _ = router.Wait() })
-	answers := func() error { return capped(t, "mc", "ping", address).Run() }
+	answers := func() error {
+		output, _ := capped(t, "mc", "ping", address).CombinedOutput() // It fails either way, as no server is behind the router.
+		return Contains(string(output), "the router at "+address+" says")
+	}
 	Eventually(t, answers)
 	send := func(opening []byte) net.Conn {
 		conn, err := (&net.Dialer{}).DialContext(t.Context(), "tcp", address)

@@ -55,6 +55,7 @@ func writesButLeases(c *Cluster) map[string]int {
 }
 
 func TestPlayersStayAMinuteWhileNothingIsWritten(t *testing.T) {
+	t.Parallel()
 	lab := labFromTheArchive(t)
 	hub := lab.Cluster(t, "hub")
 	clusters := []*Cluster{hub, lab.Cluster(t, "edge-1"), lab.Cluster(t, "edge-2")}

@@ -16,6 +16,8 @@ import (
 
 var (
 	sharedLab *Lab
+	// turns bounds the tests on the shared lab. With -parallel doing that, the long ones that have a lab of their own could start last.
+	turns = make(chan struct{}, 12)
 	// startShared runs only if a chosen test needs it.
 	startShared = sync.OnceValue(func() error {
 		dir, err := os.MkdirTemp("", "skerry-lab-")
@@ -49,6 +51,8 @@ type joined struct {
 func shared(t *testing.T) joined {
 	t.Helper()
 	t.Parallel()
+	turns <- struct{}{}
+	t.Cleanup(func() { <-turns })
 	return sharedAlone(t)
 }
 

@@ -40,6 +40,7 @@ func BenchmarkLab(b *testing.B) {
 	start = time.Now()
 	lab := Start(b)
 	b.ReportMetric(time.Since(start).Seconds(), "s-ready")
+	b.ReportMetric(bareTime.Seconds(), "s-bare")
 	b.ReportMetric(time.Since(start).Seconds()/bareTime.Seconds(), "ready/bare")
 
 	time.Sleep(idleTime)
@@ -54,5 +55,6 @@ func BenchmarkLab(b *testing.B) {
 		b.ReportMetric(largest[program], "MiB-"+program)
 		b.ReportMetric(largest[program]/largest["kube-controller-manager"], program+"/kcm")
 	}
+	b.ReportMetric(largest["kube-controller-manager"], "MiB-kcm")
 	b.ReportMetric(0, "ns/op")
 }

@@ -123,11 +123,14 @@ func groupVerdict(ready, wanted int32, servers []*minecraftv1.MinecraftServer) s
 		return status.True("ServersReady", "%d of %d servers are ready", ready, wanted)
 	}
 	cause := starting
-	for _, server := range slices.SortedFunc(slices.Values(servers), byValue) {
-		if verdict := status.ReadyOf(server); !verdict.OK && !server.Retiring() && verdict.Reason != status.ReasonPending && verdict != starting {
-			cause = status.False(verdict.Reason, "%s: %s", server.Name, verdict.Message)
-			break
-		}
+	faulty := slices.DeleteFunc(slices.Clone(servers), func(server *minecraftv1.MinecraftServer) bool {
+		verdict := status.ReadyOf(server)
+		return verdict.OK || server.Retiring() || verdict.Reason == status.ReasonPending || verdict == starting
+	})
+	if len(faulty) > 0 {
+		server := slices.MinFunc(faulty, byValue)
+		verdict := status.ReadyOf(server)
+		cause = status.False(verdict.Reason, "%s: %s", server.Name, verdict.Message)
 	}
 	return status.False(cause.Reason, "%d of %d servers are ready; %s", ready, wanted, cause.Message)
 }

@@ -70,14 +70,18 @@ func (r *MinecraftServerSetReconciler) Reconcile(ctx context.Context, req ctrl.R
 func (r *MinecraftServerSetReconciler) scale(ctx context.Context, set *minecraftv1.MinecraftServerSet, stamp stamp, servers []*minecraftv1.MinecraftServer) (created int32, err error) {
 	wanted := int(ptr.Deref(set.Spec.Replicas, 1))
 	var pool, surplus []*minecraftv1.MinecraftServer
-	for _, server := range slices.SortedFunc(slices.Values(servers), byValue) {
+	for _, server := range servers {
 		switch {
 		case server.Retiring() || server.Claimed():
-		case len(pool) == wanted || status.ReadyOf(server).Reason == reasonPodLost:
+		case status.ReadyOf(server).Reason == reasonPodLost:
 			surplus = append(surplus, server)
 		default:
 			pool = append(pool, server)
 		}
+	}
+	if len(pool) > wanted {
+		slices.SortFunc(pool, byValue)
+		pool, surplus = pool[:wanted], append(surplus, pool[wanted:]...)
 	}
 	var writes []func() error
 	for _, server := range surplus {

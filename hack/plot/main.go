@@ -30,6 +30,7 @@ type row struct {
 
 var (
 	figure = regexp.MustCompile(`^([0-9][0-9,.]*)( [A-Za-z]+)?$`)
+	border = regexp.MustCompile(` *\| *`)
 	page   = template.Must(template.New("").Parse(`<svg xmlns="http://www.w3.org/2000/svg" width="900" height="{{.Height}}" font-family="sans-serif" font-size="13">
 <rect width="900" height="{{.Height}}" fill="#fff"/>
 {{range .Rows}}<g transform="translate(0 {{.Y}})">
@@ -65,7 +66,7 @@ func main() {
 	}
 	var heading, peer string
 	for line := range strings.Lines(string(text)) {
-		cells := strings.Split(strings.Trim(line, "| \r\n"), " | ")
+		cells := border.Split(strings.TrimSpace(line), -1)[1:]
 		switch {
 		case strings.HasPrefix(line, "## "):
 			heading = strings.TrimSpace(line[3:])

@@ -53,6 +53,72 @@ func TestABurstFillsEverySeatAndNoMore(t *testing.T) {
 	})
 }
 
+// A count can show a player who has left by the time it arrives, and can miss one altogether.
+func TestALateCountNeitherTakesASeatNorFreesOne(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		limit := rapid.Int32Range(1, 4).Draw(t, "limit")
+		others := rapid.Int32Range(0, limit-1).Draw(t, "others")
+		backends := []Backend{{Address: "a", Players: others, MaxPlayers: limit}}
+		var s seats
+		now, playing := time.Unix(0, 0), others
+		// unreported has the true counts from the one last reported on.
+		unreported := []int32{playing}
+		report := func(i int) {
+			backends[0].Players, unreported = unreported[i], unreported[i:]
+			s.update(Table{"": {Backends: backends}}, now)
+		}
+		t.Repeat(map[string]func(*rapid.T){
+			"join": func(t *rapid.T) {
+				if _, found := s.take(backends, true, false, now); found != (playing < limit) {
+					t.Fatalf("with %d of %d playing, a seat was found: %t", playing, limit, found)
+				} else if found {
+					playing++
+					unreported = append(unreported, playing)
+				}
+			},
+			"leave": func(*rapid.T) {
+				if playing > others {
+					s.release(seat{address: "a"}, now)
+					playing--
+					unreported = append(unreported, playing)
+				}
+			},
+			"report": func(t *rapid.T) { report(rapid.IntRange(0, len(unreported)-1).Draw(t, "moment")) },
+			"catch up": func(t *rapid.T) {
+				report(len(unreported) - 1)
+				now = now.Add(time.Duration(rapid.IntRange(1, 15).Draw(t, "seconds")) * time.Second)
+			},
+		})
+	})
+}
+
+func TestPlayersFromElsewhereAreCounted(t *testing.T) {
+	var s seats
+	now := time.Unix(0, 0)
+	room := func(count int32) bool {
+		_, found := s.take([]Backend{{Address: "a", Players: count, MaxPlayers: 3}}, true, false, now)
+		return found
+	}
+	if !room(0) || room(3) {
+		t.Fatal("two players who came another way were missed")
+	}
+	if !room(2) || room(2) {
+		t.Fatal("one of them left, which frees exactly one seat")
+	}
+}
+
+// A join that has waited on a dead server still holds the table that it began with.
+func TestASlowJoinGoesByTheNewestCount(t *testing.T) {
+	var s seats
+	now := time.Unix(0, 0)
+	before, after := []Backend{{Address: "a", Players: 1, MaxPlayers: 1}}, []Backend{{Address: "a", MaxPlayers: 1}}
+	s.update(Table{"": {Backends: before}}, now)
+	s.update(Table{"": {Backends: after}}, now)
+	if _, found := s.take(before, true, false, now); !found {
+		t.Fatal("the seat that was freed meanwhile was not found")
+	}
+}
+
 func TestAServerWithNoPlayersIsForgotten(t *testing.T) {
 	var s seats
 	now := time.Unix(0, 0)

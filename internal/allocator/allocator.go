@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	apinetv1 "skerry.dev/skerry/api/apinet/v1alpha1"
@@ -57,7 +58,7 @@ type Allocator struct {
 	// mu guards the table. Watches feed it, and the workers carry its decisions out.
 	mu    sync.Mutex
 	table *ipam.Table
-	queue workqueue.TypedRateLimitingInterface[job]
+	queue priorityqueue.PriorityQueue[job]
 	// configured is a digest of what the table was last given, and verdicts says which pools that left out.
 	configured string
 	verdicts   map[types.UID]poolVerdict
@@ -88,7 +89,7 @@ func claimJob(claim apinetv1.Claim, family ipam.Family) job {
 
 // load opens the table only when it knows every holding, so that a waiter cannot take one.
 func (a *Allocator) load(ctx context.Context, queue workqueue.TypedRateLimitingInterface[job]) error {
-	a.queue = queue
+	a.queue = queue.(priorityqueue.PriorityQueue[job])
 	var loaded []toolscache.InformerSynced
 	for _, kind := range append(hubKinds(), &apinetv1.AddressPool{}, &apinetv1.Allocation{}, &apinetv1.PublicIP{}, &apinetv1.Network{}) {
 		informer, err := a.cache.GetInformer(ctx, kind, cache.BlockUntilSynced(false))
@@ -128,6 +129,11 @@ func (a *Allocator) load(ctx context.Context, queue workqueue.TypedRateLimitingI
 // usageDelay lets one write of a pool's status answer many grants.
 const usageDelay = time.Second
 
+// addPoolJob goes ahead of the claims, so that a pool's edits and status do not wait out a backlog of them.
+func (a *Allocator) addPoolJob(kind jobKind, after time.Duration) {
+	a.queue.AddWithOpts(priorityqueue.AddOpts{After: after, Priority: new(1)}, job{kind: kind})
+}
+
 func (a *Allocator) observe(obj any, gone bool) {
 	if last, missed := obj.(toolscache.DeletedFinalStateUnknown); missed {
 		obj = last.Obj
@@ -157,9 +163,9 @@ func (a *Allocator) observe(obj any, gone bool) {
 			a.queue.Add(job{lockJob, client.ObjectKey{Name: lockName(value)}})
 		}
 	default:
-		a.queue.Add(job{kind: configureJob})
+		a.addPoolJob(configureJob, 0)
 	}
-	a.queue.AddAfter(job{kind: usageJob}, usageDelay)
+	a.addPoolJob(usageJob, usageDelay)
 }
 
 // Reconcile does one job.

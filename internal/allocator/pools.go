@@ -57,7 +57,7 @@ func (a *Allocator) configure(ctx context.Context) ([]apinetv1.AddressPool, erro
 	if digest := names.Hash(32, inputs); digest != a.configured {
 		a.configured, a.verdicts = digest, verdicts
 		a.table.Configure(pools, hub)
-		a.queue.Add(job{kind: usageJob})
+		a.addPoolJob(usageJob, 0)
 	}
 	return list.Items, nil
 }

@@ -1,3 +1,5 @@
+//go:build e2e
+
 package integration
 
 import (
@@ -34,7 +36,7 @@ import (
 	. "skerry.dev/skerry/test/internal/labtest"
 )
 
-func TestTheAddOnOnAPlainHub(t *testing.T) {
+func TestLongTheAddOnOnAPlainHub(t *testing.T) {
 	t.Parallel()
 	h := &plainHub{Cluster: Start(t, "--bare", "--edges", "").Cluster(t, "hub"), t: t, clock: &skippingClock{}, warnings: &warnings{}}
 	upstream := h.UpstreamSchemas()

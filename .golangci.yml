@@ -8,6 +8,7 @@ linters:
     - containedctx
     - copyloopvar
     - errorlint
+    - forbidigo
     - gocritic
     - misspell
     - nilerr
@@ -32,6 +33,9 @@ linters:
         # Progress and messages for a person.
         - fmt.Fprintf
         - fmt.Fprintln
+    forbidigo:
+      forbid:
+        - {pattern: 'NewControllerManagedBy$', msg: 'use setup.Controller, which bounds the wait after failures'}
     revive:
       enable-default-rules: true
       rules:

@@ -41,7 +41,7 @@ func (r *CloudInstanceReconciler) SetupWithManager(mgr ctrl.Manager) error {
 	}
 	r.link = hublink.New(mgr.GetConfig(), setup.Clock(r.Clock))
 	all := enqueueAll(r, &fleetv1.CloudInstanceList{})
-	return watchTunnel(mgr, ctrl.NewControllerManagedBy(mgr).For(&fleetv1.CloudInstance{}), all, &fleetv1.SubmarinerOperator{}).
+	return watchTunnel(mgr, setup.Controller(mgr).For(&fleetv1.CloudInstance{}), all, &fleetv1.SubmarinerOperator{}).
 		Watches(&fleetv1.CloudInstance{}, all).
 		Watches(&corev1.Secret{}, all).
 		WatchesRawSource(r.link).

@@ -38,7 +38,7 @@ func (r *ConnectionHubReconciler) SetupWithManager(mgr ctrl.Manager) error {
 	if err := setup.FromManager(mgr, &r.Client, &r.Scheme, &r.Recorder); err != nil {
 		return err
 	}
-	builder := ctrl.NewControllerManagedBy(mgr).For(&fleetv1.ConnectionHub{})
+	builder := setup.Controller(mgr).For(&fleetv1.ConnectionHub{})
 	if r.serves(fleetv1.InstanceTypeCloud) {
 		builder.Owns(&clusterv1beta2.ManagedClusterSet{}).Owns(&fleetv1.FederationOperator{}).Owns(&fleetv1.FederationHost{})
 		watchTunnel(mgr, builder, enqueueAll(r, &fleetv1.ConnectionHubList{}), &fleetv1.Submariner{})

@@ -29,7 +29,7 @@ func (r *FederationHostReconciler) SetupWithManager(mgr ctrl.Manager) error {
 	if err := setup.FromManager(mgr, &r.Client, &r.Scheme, &r.Recorder); err != nil {
 		return err
 	}
-	return ctrl.NewControllerManagedBy(mgr).For(&fleetv1.FederationHost{}).Owns(&clusterv1.ManagedCluster{}).
+	return setup.Controller(mgr).For(&fleetv1.FederationHost{}).Owns(&clusterv1.ManagedCluster{}).
 		Watches(&fleetv1.FederationMember{}, enqueueAll(r, &fleetv1.FederationHostList{})).
 		Complete(r)
 }

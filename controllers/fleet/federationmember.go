@@ -50,7 +50,7 @@ func (r *FederationMemberReconciler) SetupWithManager(mgr ctrl.Manager) error {
 	if err != nil {
 		return err
 	}
-	return ctrl.NewControllerManagedBy(mgr).For(&fleetv1.FederationMember{}).
+	return setup.Controller(mgr).For(&fleetv1.FederationMember{}).
 		Watches(&clusterv1.ManagedCluster{}, &handler.EnqueueRequestForObject{}).
 		WatchesRawSource(source.Kind[client.Object](secrets, &corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(r.usersOf))).
 		WatchesRawSource(r.remotes).

@@ -65,7 +65,7 @@ func (r *FederationOperatorReconciler) SetupWithManager(mgr ctrl.Manager) (err e
 	singleton := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []ctrl.Request {
 		return []ctrl.Request{{NamespacedName: client.ObjectKey{Name: fleetv1.FederationOperatorName}}}
 	})
-	return ctrl.NewControllerManagedBy(mgr).For(&fleetv1.FederationOperator{}).
+	return setup.Controller(mgr).For(&fleetv1.FederationOperator{}).
 		WatchesMetadata(&apiextensionsv1.CustomResourceDefinition{}, singleton).
 		Complete(r)
 }

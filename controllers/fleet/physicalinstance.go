@@ -62,7 +62,7 @@ func (r *PhysicalInstanceReconciler) SetupWithManager(mgr ctrl.Manager) (err err
 	if err := clusters.SetupWithManager(mgr); err != nil {
 		return err
 	}
-	b := ctrl.NewControllerManagedBy(mgr).For(&fleetv1.PhysicalInstance{})
+	b := setup.Controller(mgr).For(&fleetv1.PhysicalInstance{})
 	return watchTunnel(mgr, b, enqueueAll(r, &fleetv1.PhysicalInstanceList{}), &fleetv1.Submariner{}, &fleetv1.SubmarinerOperator{}).
 		Owns(&clusterv1.ManagedCluster{}).Owns(&fleetv1.FederationMember{}).Owns(&workv1.ManifestWork{}).
 		Owns(&corev1.ServiceAccount{}).Owns(&rbacv1.Role{}).Owns(&rbacv1.RoleBinding{}).

@@ -44,7 +44,7 @@ func (r *SubmarinerReconciler) SetupWithManager(mgr ctrl.Manager) error {
 		return err
 	}
 	all := enqueueAll(r, &fleetv1.SubmarinerList{})
-	return ctrl.NewControllerManagedBy(mgr).For(&fleetv1.Submariner{}).Owns(&fleetv1.SubmarinerBroker{}).
+	return setup.Controller(mgr).For(&fleetv1.Submariner{}).Owns(&fleetv1.SubmarinerBroker{}).
 		Watches(&addonv1.ManagedClusterAddOn{}, all).Watches(&fleetv1.FederationMember{}, all).
 		Watches(&fleetv1.PhysicalInstance{}, all).
 		Complete(r)

@@ -52,7 +52,7 @@ func (r *SubmarinerBrokerReconciler) SetupWithManager(mgr ctrl.Manager) error {
 	}
 	r.RESTConfig = cmp.Or(r.RESTConfig, mgr.GetConfig())
 	all := enqueueAll(r, &fleetv1.SubmarinerBrokerList{})
-	return ctrl.NewControllerManagedBy(mgr).For(&fleetv1.SubmarinerBroker{}).Owns(&operatorv1.Broker{}).
+	return setup.Controller(mgr).For(&fleetv1.SubmarinerBroker{}).Owns(&operatorv1.Broker{}).
 		Watches(&clusterv1beta2.ManagedClusterSet{}, all).
 		Complete(r)
 }

@@ -73,7 +73,7 @@ func (r *SubmarinerOperatorReconciler) SetupWithManager(mgr ctrl.Manager) error 
 		return err
 	}
 	r.RESTConfig = cmp.Or(r.RESTConfig, mgr.GetConfig())
-	return ctrl.NewControllerManagedBy(mgr).For(&fleetv1.SubmarinerOperator{}).
+	return setup.Controller(mgr).For(&fleetv1.SubmarinerOperator{}).
 		WithOptions(controller.Options{RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](100*time.Millisecond, 15*time.Second)}).
 		Complete(r)
 }

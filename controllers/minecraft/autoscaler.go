@@ -16,7 +16,6 @@ import (
 	"k8s.io/utils/ptr"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
@@ -49,9 +48,9 @@ func (r *MinecraftServerAutoscalerReconciler) SetupWithManager(mgr ctrl.Manager)
 	ofServer := gathered(func(ctx context.Context, server client.Object) []ctrl.Request {
 		return r.aimedAt(ctx, server, cmp.Or(server.GetLabels()[minecraftv1.DeploymentLabel], server.GetLabels()[minecraftv1.StatefulSetLabel]))
 	})
-	return ctrl.NewControllerManagedBy(mgr).For(&minecraftv1.MinecraftServerAutoscaler{}).
+	return setup.Controller(mgr).For(&minecraftv1.MinecraftServerAutoscaler{}).
 		Watches(&minecraftv1.MinecraftDeployment{}, ofTarget).Watches(&minecraftv1.MinecraftStatefulSet{}, ofTarget).Watches(&minecraftv1.MinecraftServer{}, ofServer).
-		WithOptions(controller.Options{MaxConcurrentReconciles: workers}).Complete(r)
+		WithOptions(setup.Workers(workers)).Complete(r)
 }
 
 func (r *MinecraftServerAutoscalerReconciler) aimedAt(ctx context.Context, near client.Object, target string) (requests []ctrl.Request) {

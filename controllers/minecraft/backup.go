@@ -14,7 +14,6 @@ import (
 	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
@@ -50,7 +49,7 @@ func (r *MinecraftBackupReconciler) SetupWithManager(mgr ctrl.Manager) error {
 		return err
 	}
 	r.live = mgr.GetAPIReader()
-	return ctrl.NewControllerManagedBy(mgr).For(&minecraftv1.MinecraftBackup{}).
+	return setup.Controller(mgr).For(&minecraftv1.MinecraftBackup{}).
 		Watches(&minecraftv1.MinecraftServer{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, server client.Object) []ctrl.Request {
 			return r.backupsOf(ctx, server.GetNamespace(), server.GetName())
 		})).
@@ -60,7 +59,7 @@ func (r *MinecraftBackupReconciler) SetupWithManager(mgr ctrl.Manager) error {
 			}
 			return nil
 		})).
-		WithOptions(controller.Options{MaxConcurrentReconciles: workers}).Complete(r)
+		WithOptions(setup.Workers(workers)).Complete(r)
 }
 
 func (r *MinecraftBackupReconciler) backupsOf(ctx context.Context, namespace, server string) (requests []ctrl.Request) {

@@ -15,7 +15,6 @@ import (
 	"k8s.io/client-go/tools/events"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
@@ -59,12 +58,12 @@ func (r *MinecraftServerClaimReconciler) SetupWithManager(mgr ctrl.Manager) erro
 		return err
 	}
 	r.live = mgr.GetAPIReader()
-	b := ctrl.NewControllerManagedBy(mgr).For(&minecraftv1.MinecraftServerClaim{}).
+	b := setup.Controller(mgr).For(&minecraftv1.MinecraftServerClaim{}).
 		Watches(&minecraftv1.MinecraftServer{}, handler.EnqueueRequestsFromMapFunc(r.claimsFor))
 	if err := r.rivals.Watch(mgr, b, &minecraftv1.MinecraftServerClaim{}); err != nil {
 		return err
 	}
-	return b.WithOptions(controller.Options{MaxConcurrentReconciles: workers}).Complete(r)
+	return b.WithOptions(setup.Workers(workers)).Complete(r)
 }
 
 func holderOf(server client.Object) string {

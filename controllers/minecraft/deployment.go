@@ -14,7 +14,6 @@ import (
 	"k8s.io/utils/ptr"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
@@ -46,11 +45,11 @@ func (r *MinecraftDeploymentReconciler) SetupWithManager(mgr ctrl.Manager) error
 	if err := setup.FromManager(mgr, &r.Client, &r.Scheme, &r.Recorder); err != nil {
 		return err
 	}
-	b := ctrl.NewControllerManagedBy(mgr).For(&minecraftv1.MinecraftDeployment{}).Owns(&minecraftv1.MinecraftServerSet{})
+	b := setup.Controller(mgr).For(&minecraftv1.MinecraftDeployment{}).Owns(&minecraftv1.MinecraftServerSet{})
 	if err := r.rivals.Watch(mgr, b, &minecraftv1.MinecraftDeployment{}); err != nil {
 		return err
 	}
-	return b.WithOptions(controller.Options{MaxConcurrentReconciles: workers}).Complete(r)
+	return b.WithOptions(setup.Workers(workers)).Complete(r)
 }
 
 // Reconcile brings one MinecraftDeployment up to date.

@@ -19,7 +19,6 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -60,13 +59,13 @@ func (r *MinecraftServerReconciler) SetupWithManager(mgr ctrl.Manager) error {
 		return err
 	}
 	r.live, r.secrets = mgr.GetAPIReader(), utilcache.NewExpiring()
-	b := ctrl.NewControllerManagedBy(mgr).For(&minecraftv1.MinecraftServer{}).Owns(&policyv1.PodDisruptionBudget{}).WatchesRawSource(&r.pinger).
+	b := setup.Controller(mgr).For(&minecraftv1.MinecraftServer{}).Owns(&policyv1.PodDisruptionBudget{}).WatchesRawSource(&r.pinger).
 		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(serverOfPod)).
 		Watches(&corev1.Node{}, handler.EnqueueRequestsFromMapFunc(r.serversOn), builder.WithPredicates(predicate.Funcs{UpdateFunc: cordonChanged}))
 	if err := r.rivals.Watch(mgr, b, &minecraftv1.MinecraftServer{}); err != nil {
 		return err
 	}
-	return b.WithOptions(controller.Options{MaxConcurrentReconciles: serverWorkers}).Complete(r)
+	return b.WithOptions(setup.Workers(serverWorkers)).Complete(r)
 }
 
 func serverOfPod(_ context.Context, pod client.Object) []ctrl.Request {

@@ -13,7 +13,6 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
@@ -39,10 +38,10 @@ func (r *MinecraftServerSetReconciler) SetupWithManager(mgr ctrl.Manager) error 
 	if err := setup.FromManager(mgr, &r.Client, &r.Scheme, &r.Recorder); err != nil {
 		return err
 	}
-	return ctrl.NewControllerManagedBy(mgr).For(&minecraftv1.MinecraftServerSet{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+	return setup.Controller(mgr).For(&minecraftv1.MinecraftServerSet{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&minecraftv1.MinecraftServerSet{}, gathered(func(_ context.Context, set client.Object) []ctrl.Request { return sibling(set, set.GetName()) })).
 		Watches(&minecraftv1.MinecraftServer{}, gathered(namedBy(minecraftv1.ServerSetLabel))).
-		WithOptions(controller.Options{MaxConcurrentReconciles: workers}).Complete(r)
+		WithOptions(setup.Workers(workers)).Complete(r)
 }
 
 // Reconcile brings one MinecraftServerSet up to date.

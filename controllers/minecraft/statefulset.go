@@ -15,7 +15,6 @@ import (
 	"k8s.io/utils/ptr"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	"skerry.dev/skerry/internal/hostnames"
@@ -44,12 +43,12 @@ func (r *MinecraftStatefulSetReconciler) SetupWithManager(mgr ctrl.Manager) erro
 	}
 	r.live = mgr.GetAPIReader()
 	itsSet := gathered(namedBy(minecraftv1.StatefulSetLabel))
-	b := ctrl.NewControllerManagedBy(mgr).For(&minecraftv1.MinecraftStatefulSet{}).
+	b := setup.Controller(mgr).For(&minecraftv1.MinecraftStatefulSet{}).
 		Watches(&minecraftv1.MinecraftServer{}, itsSet).Watches(&corev1.PersistentVolumeClaim{}, itsSet)
 	if err := r.rivals.Watch(mgr, b, &minecraftv1.MinecraftStatefulSet{}); err != nil {
 		return err
 	}
-	return b.WithOptions(controller.Options{MaxConcurrentReconciles: workers}).Complete(r)
+	return b.WithOptions(setup.Workers(workers)).Complete(r)
 }
 
 // Reconcile brings one MinecraftStatefulSet up to date.

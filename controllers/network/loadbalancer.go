@@ -14,6 +14,7 @@ import (
 
 	apinetv1 "skerry.dev/skerry/api/apinet/v1alpha1"
 	netv1 "skerry.dev/skerry/api/net/v1alpha1"
+	"skerry.dev/skerry/internal/setup"
 	"skerry.dev/skerry/internal/status"
 )
 
@@ -40,7 +41,7 @@ func (r *LoadBalancerReconciler) SetupWithManager(mgr ctrl.Manager, apiNetCluste
 	if err := fill(mgr, apiNetCluster, &r.Client, &r.APINetClient, &r.Recorder); err != nil {
 		return err
 	}
-	b := ctrl.NewControllerManagedBy(mgr).For(&netv1.LoadBalancer{}).Owns(&corev1.Service{}).
+	b := setup.Controller(mgr).For(&netv1.LoadBalancer{}).Owns(&corev1.Service{}).
 		Watches(&netv1.NetworkInterface{}, inNamespace(r, &netv1.LoadBalancerList{}, sameNetwork)).
 		Watches(&netv1.Network{}, inNamespace(r, &netv1.LoadBalancerList{}, sameNetwork))
 	if r.watch, err = r.mirror().watchTwins(mgr, apiNetCluster, b); err != nil {

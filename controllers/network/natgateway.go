@@ -17,6 +17,7 @@ import (
 	apinetv1 "skerry.dev/skerry/api/apinet/v1alpha1"
 	netv1 "skerry.dev/skerry/api/net/v1alpha1"
 	"skerry.dev/skerry/internal/ipam"
+	"skerry.dev/skerry/internal/setup"
 	"skerry.dev/skerry/internal/status"
 )
 
@@ -43,7 +44,7 @@ func (r *NATGatewayReconciler) SetupWithManager(mgr ctrl.Manager, apiNetCluster 
 	if err := fill(mgr, apiNetCluster, &r.Client, &r.APINetClient, &r.Recorder); err != nil {
 		return err
 	}
-	b := ctrl.NewControllerManagedBy(mgr).For(&netv1.NATGateway{}).
+	b := setup.Controller(mgr).For(&netv1.NATGateway{}).
 		Watches(&netv1.NetworkInterface{}, inNamespace(r, &netv1.NATGatewayList{}, sameNetwork)).
 		Watches(&netv1.Network{}, inNamespace(r, &netv1.NATGatewayList{}, sameNetwork)).
 		Watches(&netv1.NATGateway{}, inNamespace(r, &netv1.NATGatewayList{}, sameNetwork), builder.WithPredicates(predicate.GenerationChangedPredicate{})).

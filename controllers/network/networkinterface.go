@@ -43,7 +43,7 @@ func (r *NetworkInterfaceReconciler) SetupWithManager(mgr ctrl.Manager) error {
 	wake := func(concerned func(changed, other client.Object) bool) handler.EventHandler {
 		return inNamespace(r, &netv1.NetworkInterfaceList{}, concerned)
 	}
-	return ctrl.NewControllerManagedBy(mgr).For(&netv1.NetworkInterface{}).Owns(&netv1.VirtualIP{}).
+	return setup.Controller(mgr).For(&netv1.NetworkInterface{}).Owns(&netv1.VirtualIP{}).
 		Watches(&corev1.Pod{}, wake(func(pod, nic client.Object) bool { return nic.(*netv1.NetworkInterface).Spec.PodRef.Names(pod) })).
 		Watches(&netv1.VirtualIP{}, wake(func(vip, nic client.Object) bool { return vip.(*netv1.VirtualIP).Status.TargetRef.Names(nic) })).
 		Watches(&netv1.NATGateway{}, wake(sameNetwork)).Watches(&netv1.Network{}, wake(sameNetwork)).Watches(&corev1.Namespace{}, wake(nil)).

@@ -21,6 +21,7 @@ import (
 
 	apinetv1 "skerry.dev/skerry/api/apinet/v1alpha1"
 	netv1 "skerry.dev/skerry/api/net/v1alpha1"
+	"skerry.dev/skerry/internal/setup"
 	"skerry.dev/skerry/internal/status"
 )
 
@@ -55,7 +56,7 @@ func (r *ServiceReconciler) SetupWithManager(mgr ctrl.Manager, apiNetCluster clu
 	if err := fill(mgr, apiNetCluster, &r.Client, &r.APINetClient, &r.Recorder); err != nil {
 		return err
 	}
-	b := ctrl.NewControllerManagedBy(mgr).For(&corev1.Service{}).
+	b := setup.Controller(mgr).For(&corev1.Service{}).
 		Watches(&discoveryv1.EndpointSlice{}, handler.EnqueueRequestsFromMapFunc(serviceOf))
 	if err := mgr.GetFieldIndexer().IndexField(context.Background(), &discoveryv1.EndpointSlice{}, slicesIndex+r.WatchFilterValue, func(slice client.Object) []string {
 		return []string{slice.GetLabels()[discoveryv1.LabelServiceName]}

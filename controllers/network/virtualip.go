@@ -13,6 +13,7 @@ import (
 
 	apinetv1 "skerry.dev/skerry/api/apinet/v1alpha1"
 	netv1 "skerry.dev/skerry/api/net/v1alpha1"
+	"skerry.dev/skerry/internal/setup"
 	"skerry.dev/skerry/internal/status"
 )
 
@@ -39,7 +40,7 @@ func (r *VirtualIPReconciler) SetupWithManager(mgr ctrl.Manager, apiNetCluster c
 	if err := fill(mgr, apiNetCluster, &r.Client, &r.APINetClient, &r.Recorder); err != nil {
 		return err
 	}
-	b := ctrl.NewControllerManagedBy(mgr).For(&netv1.VirtualIP{}).
+	b := setup.Controller(mgr).For(&netv1.VirtualIP{}).
 		Watches(&netv1.NetworkInterface{}, inNamespace(r, &netv1.VirtualIPList{}, concernsVirtualIP)).
 		Watches(&netv1.VirtualIP{}, inNamespace(r, &netv1.VirtualIPList{}, rivals), builder.WithPredicates(predicate.GenerationChangedPredicate{}))
 	if r.watch, err = r.mirror().watchTwins(mgr, apiNetCluster, b); err != nil {

@@ -18,6 +18,7 @@ import (
 
 	apinetv1 "skerry.dev/skerry/api/apinet/v1alpha1"
 	netv1 "skerry.dev/skerry/api/net/v1alpha1"
+	"skerry.dev/skerry/internal/setup"
 	"skerry.dev/skerry/internal/status"
 )
 
@@ -44,7 +45,7 @@ func (r *NetworkReconciler) SetupWithManager(mgr ctrl.Manager, apiNetCluster clu
 	if err := fill(mgr, apiNetCluster, &r.Client, &r.APINetClient, &r.Recorder); err != nil {
 		return err
 	}
-	b := ctrl.NewControllerManagedBy(mgr).For(&netv1.Network{}).
+	b := setup.Controller(mgr).For(&netv1.Network{}).
 		Watches(&netv1.Network{}, handler.EnqueueRequestsFromMapFunc(r.peersOf))
 	for _, user := range []client.Object{&netv1.NetworkInterface{}, &netv1.LoadBalancer{}, &netv1.NATGateway{}} {
 		b.Watches(user, inNamespace(r, &netv1.NetworkList{}, func(_, network client.Object) bool { return network.GetDeletionTimestamp() != nil }))

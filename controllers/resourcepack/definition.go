@@ -20,7 +20,6 @@ import (
 	"k8s.io/utils/ptr"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
@@ -77,8 +76,8 @@ func (r *DefinitionReconciler) SetupWithManager(mgr ctrl.Manager) (err error) {
 		return err
 	}
 	r.secrets, r.watches, r.kinds = mgr.GetAPIReader(), apply.NewWatches(r.cluster.own, packLabel), &kinds{byPack: map[string]*kind{}}
-	return ctrl.NewControllerManagedBy(mgr).For(&packsv1.ResourcePack{}).
-		WithOptions(controller.Options{MaxConcurrentReconciles: packWorkers}).
+	return setup.Controller(mgr).For(&packsv1.ResourcePack{}).
+		WithOptions(setup.Workers(packWorkers)).
 		WatchesRawSource(r.watches).WatchesRawSource(r.kinds).
 		WatchesMetadata(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(r.granting)).
 		Complete(r)

@@ -132,6 +132,7 @@ func (r *ResourcePackReconciler) newController(parents cache.Cache, options cont
 		return nil, err
 	}
 	options.Reconciler, options.MaxConcurrentReconciles, options.SkipNameValidation = r, workers, ptr.To(true)
+	options.RateLimiter = setup.Backoff()
 	c, err := controller.NewUnmanaged(strings.ToLower(r.ParentKind.GroupKind().String()), options)
 	if err != nil {
 		return nil, err

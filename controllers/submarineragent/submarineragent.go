@@ -92,7 +92,7 @@ func NewSubmarinerAgentController(mgr ctrl.Manager, options Options) (_ controll
 		return nil, err
 	}
 	all, enrolled := handler.EnqueueRequestsFromMapFunc(r.members(nil)), handler.EnqueueRequestsFromMapFunc(r.enrolled)
-	b := ctrl.NewControllerManagedBy(mgr).Named("submariner-agent").WithOptions(controller.Options{MaxConcurrentReconciles: 1}).
+	b := setup.Controller(mgr).Named("submariner-agent").WithOptions(setup.Workers(1)).
 		Watches(&addonv1.ManagedClusterAddOn{}, inClusterNamespace(broker.ResourceName)).
 		Watches(&workv1.ManifestWork{}, inClusterNamespace(OperatorManifestWorkName, SubmarinerCRManifestWorkName)).
 		Watches(&clusterv1.ManagedCluster{}, enrolled).

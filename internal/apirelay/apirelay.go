@@ -109,7 +109,7 @@ func (all *doors) listen(port string, w *way) error {
 
 func (all *doors) builder(mgr ctrl.Manager, kinds ...client.Object) *builder.Builder {
 	all.byPort = map[string]*door{}
-	b := ctrl.NewControllerManagedBy(mgr).Named("api-relay").WatchesRawSource(source.Func(func(ctx context.Context, _ workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
+	b := setup.Controller(mgr).Named("api-relay").WatchesRawSource(source.Func(func(ctx context.Context, _ workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
 		all.ctx = ctx
 		return nil
 	}))

@@ -26,7 +26,7 @@ import (
 func Follow(mgr ctrl.Manager, name string, job func(ctx context.Context, hub *rest.Config, namespace string) error) error {
 	f := &follower{Reader: mgr.GetClient(), own: mgr.GetConfig(), job: job, stop: func() {}}
 	one := setup.One()
-	return ctrl.NewControllerManagedBy(mgr).Named(name).Watches(&fleetv1.ConnectionHub{}, one).Watches(&corev1.Secret{}, one).
+	return setup.Controller(mgr).Named(name).Watches(&fleetv1.ConnectionHub{}, one).Watches(&corev1.Secret{}, one).
 		WatchesRawSource(source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
 			f.ctx, f.queue = ctx, queue
 			return nil

@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	"skerry.dev/skerry/internal/setup"
 	"skerry.dev/skerry/internal/work"
 )
 
@@ -17,7 +18,7 @@ import (
 func SetupSelf(mgr ctrl.Manager, clock clock.PassiveClock) error {
 	link := New(mgr.GetConfig(), clock)
 	config := work.ActAs(mgr.GetConfig(), fleetv1.SystemNamespace, work.ApplierAccount)
-	return ctrl.NewControllerManagedBy(mgr).Named("self-link").For(&fleetv1.ConnectionHub{}).WatchesRawSource(link).
+	return setup.Controller(mgr).Named("self-link").For(&fleetv1.ConnectionHub{}).WatchesRawSource(link).
 		Complete(reconcile.Func(func(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
 			hub := &fleetv1.ConnectionHub{}
 			if err := mgr.GetClient().Get(ctx, req.NamespacedName, hub); client.IgnoreNotFound(err) != nil {

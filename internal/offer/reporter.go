@@ -51,7 +51,7 @@ type Reporter struct {
 func (r *Reporter) SetupWithManager(mgr ctrl.Manager) error {
 	r.client, r.own = mgr.GetClient(), rest.CopyConfig(mgr.GetConfig())
 	one := setup.OneDelayed(func() time.Duration { return gather })
-	b := ctrl.NewControllerManagedBy(mgr).Named("offer").
+	b := setup.Controller(mgr).Named("offer").
 		WithOptions(controller.Options{RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](gather, maxRetry)}).
 		Watches(&fleetv1.ConnectionHub{}, one).Watches(&fleetv1.SubmarinerOperator{}, one).Watches(&corev1.Secret{}, one).Watches(&discoveryv1.EndpointSlice{}, one)
 	for _, kind := range hostnames.Kinds() {

@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	"skerry.dev/skerry/internal/setup"
 	"skerry.dev/skerry/internal/status"
 )
 
@@ -43,7 +44,7 @@ type ClusterReconciler struct {
 
 // SetupWithManager registers the reconciler.
 func (r *ClusterReconciler) SetupWithManager(mgr ctrl.Manager) error {
-	return ctrl.NewControllerManagedBy(mgr).For(&clusterv1.ManagedCluster{}).
+	return setup.Controller(mgr).For(&clusterv1.ManagedCluster{}).
 		Watches(&corev1.Namespace{}, &handler.EnqueueRequestForObject{}).
 		Watches(&coordinationv1.Lease{}, handler.EnqueueRequestsFromMapFunc(ClusterOf)).
 		Complete(r)

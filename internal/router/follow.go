@@ -37,7 +37,7 @@ func (r *Router) Follow(mgr ctrl.Manager, isHub bool, loaded func()) error {
 		queue.Add(ctrl.Request{})
 		return nil
 	})
-	b := ctrl.NewControllerManagedBy(mgr).Named("routes").WatchesRawSource(first)
+	b := setup.Controller(mgr).Named("routes").WatchesRawSource(first)
 	// A large table is built less often, so that a fleet's start cannot take the router's time from its players.
 	var cost atomic.Int64
 	rebuild := setup.OneDelayed(func() time.Duration { return min(restPerRebuild*time.Duration(cost.Load()), maxRebuildDelay) })
@@ -70,7 +70,7 @@ func (r *Router) Follow(mgr ctrl.Manager, isHub bool, loaded func()) error {
 
 // FollowHub keeps an edge's router informed of where its hub is.
 func (r *Router) FollowHub(mgr ctrl.Manager) error {
-	return ctrl.NewControllerManagedBy(mgr).Named("hub-subnets").For(&fleetv1.CloudInstance{}).
+	return setup.Controller(mgr).Named("hub-subnets").For(&fleetv1.CloudInstance{}).
 		Complete(reconcile.Func(func(ctx context.Context, _ ctrl.Request) (ctrl.Result, error) {
 			subnets, err := offer.HubSubnets(ctx, mgr.GetClient())
 			r.SetHub(subnets)

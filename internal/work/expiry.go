@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"skerry.dev/skerry/internal/setup"
 	"skerry.dev/skerry/internal/status"
 )
 
@@ -21,7 +22,7 @@ import (
 // SetupExpiry makes the hub delete complete works after their ttlSecondsAfterFinished.
 // An agent cannot, as it may not delete works.
 func SetupExpiry(mgr ctrl.Manager, clock clock.PassiveClock) error {
-	return ctrl.NewControllerManagedBy(mgr).Named("manifestwork-expiry").For(&workv1.ManifestWork{}).
+	return setup.Controller(mgr).Named("manifestwork-expiry").For(&workv1.ManifestWork{}).
 		Complete(reconcile.AsReconciler(mgr.GetClient(), &expiry{client: mgr.GetClient(), clock: clock}))
 }
 

@@ -106,7 +106,7 @@ func (r *MinecraftServerReconciler) Reconcile(ctx context.Context, req ctrl.Requ
 	case found.down != nil && (pod == nil || !ready.OK):
 		ready = *found.down
 	}
-	if wait := noNewsFor(before, ready, found.now); wait > 0 && err == nil {
+	if wait := r.noNewsFor(ctx, before, ready, found.now); wait > 0 && err == nil {
 		return ctrl.Result{RequeueAfter: wait}, nil
 	}
 	result, err := status.Conclude(ctx, r.Client, r.Recorder, before, server, r.rivals.Judge(ctx, server, ready), err)
@@ -115,12 +115,19 @@ func (r *MinecraftServerReconciler) Reconcile(ctx context.Context, req ctrl.Requ
 
 // noNewsFor spares a fleet's new server a status that only says that it is starting, which its set says too.
 // A status write costs the API server more than the pod does, and most pods have more to report within seconds.
-func noNewsFor(server *minecraftv1.MinecraftServer, ready status.Verdict, now time.Time) time.Duration {
+func (r *MinecraftServerReconciler) noNewsFor(ctx context.Context, server *minecraftv1.MinecraftServer, ready status.Verdict, now time.Time) time.Duration {
 	const patience = 15 * time.Second
-	if ready != starting || len(server.Status.Conditions) > 0 || server.Labels[minecraftv1.ServerSetLabel] == "" || server.Retiring() {
+	setName := server.Labels[minecraftv1.ServerSetLabel]
+	if ready != starting || len(server.Status.Conditions) > 0 || setName == "" || server.Retiring() {
 		return 0
 	}
-	return min(server.CreationTimestamp.Add(patience).Sub(now), patience)
+	if left := server.CreationTimestamp.Add(patience).Sub(now); left > 0 {
+		return min(left, patience)
+	}
+	if set, _ := optional[minecraftv1.MinecraftServerSet](ctx, r, server.Namespace, setName); set != nil && growing(set) {
+		return patience
+	}
+	return 0
 }
 
 // keptDown returns why no game is to run, or nil. It carries a restore on, as that needs the game down.

@@ -25,6 +25,9 @@ import (
 // +kubebuilder:rbac:roleName=skerry-agent,groups=minecraft.skerry.dev,resources=minecraftserversets/status;minecraftserversets/finalizers,verbs=update
 // +kubebuilder:rbac:roleName=skerry-agent,groups=minecraft.skerry.dev,resources=minecraftservers,verbs=create;patch
 
+// maxCreations keeps a pass short, so that a mistyped number of replicas can be taken back.
+const maxCreations = 500
+
 // MinecraftServerSetReconciler keeps the number of a set's servers that are not in game. It never
 // deletes one: it marks it as retiring, and the server goes when it is empty.
 type MinecraftServerSetReconciler struct {
@@ -100,7 +103,7 @@ func (r *MinecraftServerSetReconciler) scale(ctx context.Context, set *minecraft
 		pod, _ := optional[corev1.Pod](ctx, r, set.Namespace, name)
 		return pod != nil && pod.DeletionTimestamp != nil
 	}
-	for _, name := range freeNames(set, servers, wanted-len(pool), stopping) {
+	for _, name := range freeNames(set, servers, min(wanted-len(pool), maxCreations), stopping) {
 		created++
 		writes = append(writes, func() error {
 			_, err := stamp.create(ctx, r.Client, set, name)
@@ -108,6 +111,11 @@ func (r *MinecraftServerSetReconciler) scale(ctx context.Context, set *minecraft
 		})
 	}
 	return created, inParallel(writes)
+}
+
+// growing says whether a set has servers still to make, and nothing in its way.
+func growing(set *minecraftv1.MinecraftServerSet) bool {
+	return set.Status.Replicas < ptr.Deref(set.Spec.Replicas, 1) && status.ReadyOf(set).Reason == status.ReasonStarting
 }
 
 // freeNames returns the first n unused names of a fixed series. A pass that works from a stale

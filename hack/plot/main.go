@@ -31,8 +31,8 @@ type row struct {
 var (
 	figure = regexp.MustCompile(`^([0-9][0-9,.]*)( [A-Za-z]+)?$`)
 	border = regexp.MustCompile(` *\| *`)
-	page   = template.Must(template.New("").Parse(`<svg xmlns="http://www.w3.org/2000/svg" width="900" height="{{.Height}}" font-family="sans-serif" font-size="13">
-<rect width="900" height="{{.Height}}" fill="#fff"/>
+	page   = template.Must(template.New("").Parse(`<svg xmlns="http://www.w3.org/2000/svg" width="940" height="{{.Height}}" font-family="sans-serif" font-size="13">
+<rect width="940" height="{{.Height}}" fill="#fff"/>
 {{range .Rows}}<g transform="translate(0 {{.Y}})">
 {{- if .Heading}}<text x="12" y="30" font-size="16" font-weight="bold">{{.Heading}}</text>
 {{- else}}<text x="380" y="19" text-anchor="end">{{.Label}}</text><g transform="translate(390 0)">
@@ -82,7 +82,7 @@ func main() {
 			}
 			ours, theirs := value(cells[1]), value(cells[2])
 			unit := barSpace / max(ours, theirs)
-			add(row{Label: cells[0], Ours: bar{cells[1] + " Skerry", int(ours * unit)}, Peer: bar{cells[2] + " " + peer, int(theirs * unit)}}, rowHeight)
+			add(row{Label: strings.ReplaceAll(cells[0], "`", ""), Ours: bar{cells[1] + " Skerry", int(ours * unit)}, Peer: bar{cells[2] + " " + peer, int(theirs * unit)}}, rowHeight)
 		}
 	}
 	if err := page.Execute(os.Stdout, plot); err != nil {

@@ -98,12 +98,11 @@ func (a Access) Left() bool { return a.Current == nil && a.Invite == "" && a.Use
 func (a Access) EdgeAccounts() []string {
 	var accounts []string
 	if a.Current != nil {
-		accounts = append(accounts, a.Current.Account)
-		if a.Invite != "" {
-			accounts = append(accounts, successor(a.Current.Account))
-		}
+		// The successor has no token until it is offered. It is always listed, as the edge may have saved an offer
+		// that the hub failed to record, and deleting the account would void that token for good.
+		accounts = append(accounts, a.Current.Account, successor(a.Current.Account))
 	}
-	if a.Next != "" {
+	if a.Invite != "" {
 		accounts = append(accounts, a.Next)
 	}
 	return accounts

@@ -83,6 +83,10 @@ func TestAJoinedEdgeIsNeverLockedOutAndATokenWorksOnce(t *testing.T) {
 				now = now.Add(time.Duration(rapid.IntRange(0, 5000).Draw(t, "hours")) * time.Hour)
 				reconcile(rapid.Bool().Draw(t, "online"))
 			},
+			"a day passes, and the status is not written": func(t *rapid.T) {
+				now = now.Add(24 * time.Hour)
+				access = PlanAccess(instance, lease, rapid.Bool().Draw(t, "online"), now)
+			},
 			"save the offer": func(*rapid.T) {
 				if access.Next != "" {
 					saved = access.Next

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 	workv1 "open-cluster-management.io/api/work/v1"
@@ -129,6 +130,7 @@ func TestThePassingOfTime(t *testing.T) {
 		hub.Remove(w)
 	}
 	hub.AwaitReady(instance, false, "Unreachable")
+	anOfferOutlivesItsRecord(t, hub, edge)
 	hubClock.skip(200 * 24 * time.Hour)
 	wake(hub, instance)
 	runAs(t, edge, "skerry-agent", daemon.Agent, edgeClock)
@@ -156,4 +158,30 @@ func TestThePassingOfTime(t *testing.T) {
 	edge.AwaitGone(Named[corev1.ConfigMap]("time/lost"))
 	awaitEvicting(0)
 	kept()
+}
+
+// anOfferOutlivesItsRecord leaves an edge that is offline as a failed status write would: it may have saved a credential that the hub has no note of.
+func anOfferOutlivesItsRecord(t *testing.T, hub, edge *Cluster) {
+	instance, lease := Named[fleetv1.PhysicalInstance]("edge-1"), Named[coordinationv1.Lease]("edge-1/"+registration.LeaseName)
+	record := func(account string) (offered string) {
+		Eventually(t, func() error {
+			Must(t, hub.Read(instance))
+			instance.Status.NextAccount = account
+			return hub.Status().Update(t.Context(), instance)
+		})
+		hub.Await(lease, func() error {
+			offered = lease.Annotations[registration.NextAccountAnnotation]
+			return Equal(offered == "", account == "")
+		})
+		return offered
+	}
+	_, current := credentialOf(t, edge)
+	account := record("any")
+	var saved registration.Credential
+	Eventually(t, func() (err error) {
+		saved, err = registration.Fetch(t.Context(), current, "edge-1", account)
+		return err
+	})
+	record("")
+	Must(t, registration.Check(t.Context(), saved.Config(current.Host), "edge-1"))
 }

@@ -40,6 +40,8 @@ func TestFromInstallToUninstall(t *testing.T) {
 
 	t.Log("a join that stopped half-way goes on with the same token, which is then void")
 	token := hub.Skerry("invite", "edge-1")
+	// Applying comes first, so that on a busy machine too the timeout is spent on the pod.
+	edge.Skerry("join", token, "--image", "no-such-image", "--wait=false")
 	edge.Refuses("process nodes run only", "join", token, "--image", "no-such-image", "--timeout", "20s")
 	edge.Skerry("join", token)
 	other.Refuses("already been used", "join", token)

@@ -3,6 +3,8 @@ GOLANGCI_LINT_VERSION  := v2.15.0
 
 # Static binaries, and no C compiler needed. One setting everywhere keeps one build cache.
 export CGO_ENABLED := 0
+# The linker strips debug information anyway, and compiling it takes an eighth of a cold build.
+export GOFLAGS := $(shell go env GOFLAGS) -gcflags=all=-dwarf=false
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 KUBERNETES_VERSION := $(shell awk '$$1 == "k8s.io/kubernetes" {print $$2}' lab/go.mod)
@@ -53,9 +55,11 @@ down:
 export RAPID_SEED ?= 1
 export RAPID_NOFAILFILE := true
 
-# The labs' API servers inherit GOGC, and spend much less of the two cores on collecting.
+# The labs' API servers inherit GOGC, and spend much less of the two cores on collecting. Vetting is left to lint.
+TEST_LABS := GOGC=250 go test -count=1 -vet=off
+
 test: build
-	GOGC=250 go test -count=1 -timeout 15m -parallel 100 ./...
+	$(TEST_LABS) -timeout 15m -parallel 100 ./...
 
 # 1 GiB, as a render worker may take 512 MiB before it is stopped.
 LIMITS_MEMORY := 1073741824
@@ -68,9 +72,9 @@ e2e: node-tools build $(PROMTOOL)
 	cd test/e2e/client && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
 	$(MAKE) --no-print-directory image IMAGE=localhost/skerry:e2e ARCHES=$$(go env GOARCH) PUSH=
 	$(MAKE) --no-print-directory dist PLATFORMS=linux/$$(go env GOARCH)
-	go test -count=1 -exec 'prlimit --data=$(LIMITS_MEMORY) --cpu=30' -run Limit ./internal/...
-	go test -count=1 -timeout 30m -parallel 8 -tags e2e -v ./test/e2e
-	go test -count=1 -timeout 20m -tags e2e -run ^TestLong -v ./test/integration
+	go test -count=1 -vet=off -exec 'prlimit --data=$(LIMITS_MEMORY) --cpu=30' -run Limit ./internal/...
+	$(TEST_LABS) -timeout 30m -parallel 8 -tags e2e -v ./test/e2e
+	$(TEST_LABS) -timeout 20m -parallel 3 -tags e2e -run ^TestLong -v ./test/integration
 	$(MAKE) --no-print-directory soak ROUNDS=1
 
 # make soak SEED=21 ROUNDS=5
@@ -78,7 +82,7 @@ SEED   ?= 1
 ROUNDS ?= 20
 
 soak: build
-	go test -count=1 -timeout 0 -tags e2e -v ./test/soak -first-seed $(SEED) -rounds $(ROUNDS)
+	$(TEST_LABS) -timeout 0 -tags e2e -v ./test/soak -first-seed $(SEED) -rounds $(ROUNDS)
 
 # make bench BENCH=Packs SCALE=10
 SCALE ?= 1

@@ -54,6 +54,7 @@ func capSkerry(t *testing.T, lab *Lab) (pids []int) {
 
 // TestLimits has those of docs/limits.md that need a command or a cluster. The rest are beside their code.
 func TestLimits(t *testing.T) {
+	t.Setenv("GOGC", "") // The memory cap is for Skerry as it ships.
 	lab := Start(t, "--no-example", "--edges", "edge")
 	running := capSkerry(t, lab)
 	Must(t, Equal(len(running), 5))

@@ -27,6 +27,7 @@ import (
 
 // TestLongAHubIsUpdatedAndLost has the tunnel on. Process nodes run no gateway, so the test writes the gateways' records.
 func TestLongAHubIsUpdatedAndLost(t *testing.T) {
+	t.Parallel()
 	lab := Start(t, "--bare", "--edges", "edge,spare")
 	hub, edge, spare := lab.Cluster(t, "hub"), lab.Cluster(t, "edge"), lab.Cluster(t, "spare")
 	hub.Skerry("install", "--public-address", "127.0.0.1", "--image", "skerry:1", "--tunnel=false")

@@ -61,6 +61,7 @@ func fiveOf(t *testing.T, lab *Lab) five {
 var onAllFive = on{"hub": "", "a": "", "b": "", "c": "", "d": ""}
 
 func TestLongFiveMembers(t *testing.T) {
+	t.Parallel()
 	lab := Start(t, "--bare", "--edges", "a,b,c,d")
 	f := fiveOf(t, lab)
 	f.hub.Skerry("install", "--public-address", "127.0.0.1", "--tunnel=false")

@@ -88,6 +88,7 @@ func leftByKubeFed(t *testing.T, host *Cluster, members map[string]*Cluster) {
 }
 
 func TestLongTakingOverAKubeFed(t *testing.T) {
+	t.Parallel()
 	lab := Start(t, "--bare", "--edges", "east,west")
 	host, east, west := lab.Cluster(t, "hub"), lab.Cluster(t, "east"), lab.Cluster(t, "west")
 	host.Refuses("has no KubeFedCluster", "migrate", "kubefed")

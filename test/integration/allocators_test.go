@@ -1,6 +1,6 @@
 //go:build e2e
 
-package e2e
+package integration
 
 import (
 	"context"
@@ -64,15 +64,16 @@ func watchForDuplicates(t *testing.T, hub *Cluster) (none func()) {
 	}
 }
 
-func TestTwoAllocatorsKilledAtRandom(t *testing.T) {
+func TestLongTwoAllocatorsKilledAtRandom(t *testing.T) {
 	t.Parallel()
 	const creates, poolSize, liveAtOnce = 1000, 62, 25
 	lab := Start(t, "--no-example")
-	p := platformOf(t, lab)
-	pool := p.hub.Pool("pool", true, "cidrs: [192.0.2.0/26]")
-	p.hub.Merge(Named[appsv1.Deployment]("skerry-system/skerry-hub"),
+	hub := lab.Cluster(t, "hub")
+	clusters := []*Cluster{lab.Cluster(t, "edge-1"), lab.Cluster(t, "edge-2"), hub}
+	pool := hub.Pool("pool", true, "cidrs: [192.0.2.0/26]")
+	hub.Merge(Named[appsv1.Deployment]("skerry-system/skerry-hub"),
 		`{"spec": {"template": {"spec": {"containers": [{"name": "hub", "image": "skerry", "args": ["hub", "--controllers=registration,federation"]}]}}}}`)
-	none, kubeconfig := watchForDuplicates(t, p.hub), p.hub.KubeconfigOf("skerry-system/skerry-hub")
+	none, kubeconfig := watchForDuplicates(t, hub), hub.KubeconfigOf("skerry-system/skerry-hub")
 	var kills atomic.Int32
 	var allocators, users errgroup.Group
 	running, stop := context.WithCancel(t.Context())
@@ -94,7 +95,7 @@ func TestTwoAllocatorsKilledAtRandom(t *testing.T) {
 		})
 	}
 	// Three clusters want more than the pool has. Most objects get their address before they go, and some are deleted on the way.
-	for n, c := range p.all() {
+	for n, c := range clusters {
 		users.Go(func() (err error) {
 			random, name := rand.New(rand.NewPCG(uint64(n), 2)), func(i int) *netv1.VirtualIP { return Named[netv1.VirtualIP](fmt.Sprint("default/vip-", i)) }
 			for i := 0; i <= creates/3+liveAtOnce && err == nil; i++ {
@@ -118,8 +119,8 @@ func TestTwoAllocatorsKilledAtRandom(t *testing.T) {
 		var locks apinetv1.AllocationList
 		var twins apinetv1.PublicIPList
 		var shown, locked []apinetv1.IP
-		err := errors.Join(p.hub.List(t.Context(), &locks), p.hub.List(t.Context(), &twins), p.hub.Read(pool))
-		for _, c := range p.all() {
+		err := errors.Join(hub.List(t.Context(), &locks), hub.List(t.Context(), &twins), hub.Read(pool))
+		for _, c := range clusters {
 			var vips netv1.VirtualIPList
 			err = errors.Join(err, c.List(t.Context(), &vips))
 			for _, vip := range vips.Items {

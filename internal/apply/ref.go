@@ -42,6 +42,15 @@ func (r Ref) GroupVersionResource() schema.GroupVersionResource {
 	return r.GroupResource().WithVersion(r.Version)
 }
 
+// UnservedError names a kind that the cluster does not serve.
+type UnservedError struct {
+	schema.GroupVersionKind
+}
+
+func (e UnservedError) Error() string {
+	return fmt.Sprintf("this cluster does not serve the kind %s in %s: install its CRD there", e.Kind, e.GroupVersion())
+}
+
 // Resolve finds where obj belongs in the cluster that mapper describes.
 func Resolve(mapper meta.RESTMapper, obj *unstructured.Unstructured) (Ref, error) {
 	gvk := obj.GroupVersionKind()
@@ -51,7 +60,7 @@ func Resolve(mapper meta.RESTMapper, obj *unstructured.Unstructured) (Ref, error
 	}
 	mapping, err := mapper.RESTMapping(gvk.GroupKind(), gvk.Version)
 	if meta.IsNoMatchError(err) {
-		return ref, fmt.Errorf("this cluster does not serve the kind %s in %s: install its CRD there", gvk.Kind, gvk.GroupVersion())
+		return ref, UnservedError{gvk}
 	} else if err != nil {
 		return ref, err
 	}

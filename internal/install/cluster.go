@@ -5,6 +5,7 @@ package install
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -73,20 +74,28 @@ func (c *Cluster) apply(ctx context.Context, all []apply.Manifest) (results []ap
 		if results, err = applier.Apply(ctx, all); err != nil {
 			return status.Verdict{}, err
 		}
-		verdict := done
-		for _, result := range slices.Backward(results) {
-			refused := apierrors.IsForbidden(result.Err) && !apierrors.HasStatusCause(result.Err, corev1.NamespaceTerminatingCause) &&
-				!strings.HasSuffix(result.Ref.Group, ".skerry.dev")
-			if refused || apierrors.IsInvalid(result.Err) || apierrors.IsUnauthorized(result.Err) {
-				return verdict, fmt.Errorf("%s: %w", result.Ref, result.Err)
-			}
-			if result.Err != nil {
-				verdict = status.False("NotApplied", "%s: %v", result.Ref, result.Err)
-			}
-		}
-		return verdict, nil
+		return appliedVerdict(results)
 	})
 	return results, err
+}
+
+// appliedVerdict fails for what no further try can mend, and otherwise names the first object that is left.
+func appliedVerdict(results []apply.Result) (status.Verdict, error) {
+	verdict := done
+	for _, result := range slices.Backward(results) {
+		refused := apierrors.IsForbidden(result.Err) && !apierrors.HasStatusCause(result.Err, corev1.NamespaceTerminatingCause) &&
+			!strings.HasSuffix(result.Ref.Group, ".skerry.dev")
+		var unserved apply.UnservedError
+		switch {
+		case refused || apierrors.IsInvalid(result.Err) || apierrors.IsUnauthorized(result.Err):
+			return verdict, fmt.Errorf("%s: %w", result.Ref, result.Err)
+		case errors.As(result.Err, &unserved) && strings.HasSuffix(unserved.Group, ".skerry.dev"):
+			verdict = status.False("NotServed", "the API server has yet to serve Skerry's kind %s", unserved.Kind)
+		case result.Err != nil:
+			verdict = status.False("NotApplied", "%s: %v", result.Ref, result.Err)
+		}
+	}
+	return verdict, nil
 }
 
 // prune removes the objects of an earlier installation that are not among wanted, nor of the spared resources.

@@ -141,7 +141,7 @@ func (r *DefinitionReconciler) patchFinalizer(ctx context.Context, pack *packsv1
 	if !change(pack, packsv1.Finalizer) {
 		return nil
 	}
-	return r.Patch(ctx, pack, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+	return r.Patch(ctx, pack, status.LockedFrom(before))
 }
 
 // serve keeps stored equal to the pack as the API server has it.

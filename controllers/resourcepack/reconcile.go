@@ -211,7 +211,7 @@ func (p *pass) patchMetadata(ctx context.Context, change func()) error {
 	if change(); equality.Semantic.DeepEqual(before.Object["metadata"], p.parent.Object["metadata"]) {
 		return nil
 	}
-	err := p.Patch(ctx, p.parent, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+	err := p.Patch(ctx, p.parent, status.LockedFrom(before))
 	switch {
 	case err == nil:
 		p.state.written = p.parent.GetResourceVersion()

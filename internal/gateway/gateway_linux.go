@@ -47,6 +47,11 @@ type Gateway struct {
 	// guarded is set once the firewall is up, and cleared once the node is as it was found.
 	guarded, cleared bool
 	ready            atomic.Bool
+
+	// The reporter runs reports, which writes latest.
+	reporter task
+	reports  *loop
+	latest   atomic.Pointer[nodeReport]
 	// timed is when the round-trip times were last written.
 	timed time.Time
 
@@ -63,7 +68,7 @@ type Gateway struct {
 
 // Setup has mgr run the gateway of a node. mgr's cache has to be narrowed by Watched.
 func Setup(mgr ctrl.Manager, namespace, node string) error {
-	g := &Gateway{Client: mgr.GetClient(), mgr: mgr, namespace: namespace, node: node, passes: newLoop(), started: time.Now()}
+	g := &Gateway{Client: mgr.GetClient(), mgr: mgr, namespace: namespace, node: node, passes: newLoop(), reports: newLoop(), started: time.Now()}
 	return errors.Join(mgr.Add(manager.RunnableFunc(g.run)), mgr.AddReadyzCheck("node", func(*http.Request) error {
 		// The operator takes this for the sign that an uninstall is done.
 		if !g.ready.Load() {
@@ -99,6 +104,7 @@ func (g *Gateway) exit(ctx context.Context) error {
 	return nil
 }
 
+// pass must not wait on the API server: it is what makes a node that has lost its lease withdraw.
 func (g *Gateway) pass(ctx context.Context) error {
 	v, err := g.look(ctx)
 	if err != nil {
@@ -111,7 +117,8 @@ func (g *Gateway) pass(ctx context.Context) error {
 	g.assign(ctx, v)
 	peers, err := g.connect(ctx, v)
 	g.ready.Store(g.guarded)
-	return errors.Join(err, g.report(ctx, v, peers, err))
+	g.report(ctx, v, peers, err)
+	return err
 }
 
 // assign starts and stops the jobs that only some nodes have.
@@ -184,7 +191,7 @@ func (g *Gateway) closeTunnel() {
 
 func (g *Gateway) standDown() {
 	g.closeTunnel()
-	for _, t := range []*task{&g.lender, &g.courier, &g.publisher, &g.campaign} {
+	for _, t := range []*task{&g.lender, &g.courier, &g.publisher, &g.campaign, &g.reporter} {
 		t.stop()
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -22,14 +23,28 @@ import (
 // retime is the least time between two writes that change only round-trip times.
 const retime = 30 * time.Second
 
-// report keeps the node's Gateway object. A node that cannot become active has one only while it has a fault.
-func (g *Gateway) report(ctx context.Context, v *view, peers []peer, fault error) error {
-	stored := &subv1.Gateway{ObjectMeta: metav1.ObjectMeta{Namespace: g.namespace, Name: g.node}}
+// nodeReport is what the node's Gateway object should say.
+type nodeReport struct {
+	node *corev1.Node
+	// status is nil if there should be no such object.
+	status *subv1.GatewayStatus
+	inUse  InUse
+}
+
+// report leaves the write to a task. On a node that is cut off it hangs, just when a pass has to stop the active node's jobs.
+func (g *Gateway) report(ctx context.Context, v *view, peers []peer, fault error) {
+	g.latest.Store(&nodeReport{node: v.self, status: g.status(v, peers, fault), inUse: g.inUse})
+	g.reporter.keep(ctx, true, nil, func(ctx context.Context, _ func(error)) { g.reports.run(ctx, g.writeReport) })
+	g.reports.wake()
+}
+
+// status is nil for a node that cannot become active, unless it has a fault.
+func (g *Gateway) status(v *view, peers []peer, fault error) *subv1.GatewayStatus {
 	if fault = errors.Join(fault, g.campaign.err(), g.publisher.err(), g.courier.err(), g.lender.err()); fault == nil && !v.eligible() && v.active != g.node {
-		return client.IgnoreNotFound(g.deleteIfPresent(ctx, stored))
+		return nil
 	}
 	mapping, _ := v.mapping() // That is in fault.
-	next := subv1.GatewayStatus{Version: version.Version, HAStatus: subv1.Passive, LocalEndpoint: v.endpoint(mapping), Connections: []subv1.Connection{}}
+	next := &subv1.GatewayStatus{Version: version.Version, HAStatus: subv1.Passive, LocalEndpoint: v.endpoint(mapping), Connections: []subv1.Connection{}}
 	if fault != nil {
 		next.StatusFailure = status.Clip(fault.Error(), 400)
 	}
@@ -42,14 +57,22 @@ func (g *Gateway) report(ctx context.Context, v *view, peers []peer, fault error
 			}
 		}
 	}
+	return next
+}
+
+func (g *Gateway) writeReport(ctx context.Context) error {
+	next, stored := g.latest.Load(), &subv1.Gateway{ObjectMeta: metav1.ObjectMeta{Namespace: g.namespace, Name: g.node}}
+	if next.status == nil {
+		return client.IgnoreNotFound(g.deleteIfPresent(ctx, stored))
+	}
 	_, err := controllerutil.CreateOrUpdate(ctx, g, stored, func() error {
-		if g.isNews(stored.Status, next) {
-			stored.Status, g.timed = next, time.Now()
+		if g.isNews(stored.Status, *next.status) {
+			stored.Status, g.timed = *next.status.DeepCopy(), time.Now()
 		}
-		if inUse, _ := json.Marshal(g.inUse); len(g.inUse.Ports) > 0 {
+		if inUse, _ := json.Marshal(next.inUse); len(next.inUse.Ports) > 0 {
 			metav1.SetMetaDataAnnotation(&stored.ObjectMeta, inUseAnnotation, string(inUse))
 		}
-		return controllerutil.SetOwnerReference(v.self, stored, g.Scheme())
+		return controllerutil.SetOwnerReference(next.node, stored, g.Scheme())
 	})
 	return err
 }

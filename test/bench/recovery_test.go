@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	subv1 "skerry.dev/skerry/api/submariner/v1"
+	"skerry.dev/skerry/internal/broker"
 	. "skerry.dev/skerry/test/internal/labtest"
 )
 
@@ -36,10 +38,13 @@ func BenchmarkRecovery(b *testing.B) {
 	lab := Start(b, "--nodes", "real", "--node-count", "edge-1=2", "--no-example")
 	hub, edge1, edge2 := lab.Cluster(b, "hub"), lab.Cluster(b, "edge-1"), lab.Cluster(b, "edge-2")
 	from, to, router := edge2.StartEcho("default", "a", "edge-2"), edge1.StartEcho("default", "b", "edge-1"), lab.Host(b, "edge-1.nat")
+	announced := Named[subv1.Endpoint]("submariner-operator/" + broker.EndpointName("edge-1"))
 	times := map[string][]float64{}
 	note := func(name string, fault func()) { times[name] = append(times[name], outage(b, from, to, fault)) }
 	for range 3 {
 		edge1.PreferGateway("edge-1.node-2")
+		// Until the hub has heard, the other node still carries the traffic.
+		hub.Await(announced, func() error { return Equal(announced.Spec.Hostname, "edge-1.node-2") })
 		note("lost-node", func() { router.Run(b, "ip link set site1port1 nomaster") })
 		router.Run(b, "ip link set site1port1 master br0")
 		// A new pod each time, as the kubelet holds back a container that keeps ending.

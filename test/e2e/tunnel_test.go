@@ -45,6 +45,7 @@ func theTunnel(t *testing.T, p platform) {
 		{"the status is true", m.statusIsTrue}, {"discovery", m.discovery}, {"large packets", m.largePackets}, {"a narrow path", m.narrowPath}, {"the guard", m.guard},
 		{"a forward policy of drop", m.forwardDrop}, {"a direct path", m.directPath}, {"only the hub", m.onlyTheHub},
 		{"a restart", m.restart}, {"a clock set back", m.clockSetBack}, {"a new outside address", m.newAddress}, {"a lost node", m.lostNode},
+		{"a node that reaches only the hub", m.deposedNode},
 	} {
 		start := time.Now()
 		step.run(t)

@@ -19,6 +19,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	subv1 "skerry.dev/skerry/api/submariner/v1"
+	operatorv1 "skerry.dev/skerry/api/submariner/v1alpha1"
 	"skerry.dev/skerry/internal/broker"
 	"skerry.dev/skerry/internal/doctor"
 	"skerry.dev/skerry/internal/wire"
@@ -87,6 +88,26 @@ func (m mesh) lostNode(t *testing.T) {
 	m.edge1.ActiveGateway("edge-1")
 	router.Run(t, "ip link set site1port1 master br0")
 	m.everyDirection(t, true, false)
+}
+
+// deposedNode cuts the active node off from its own API server, but not from the hub's. Its links go down too, which gives it a status to write.
+func (m mesh) deposedNode(t *testing.T) {
+	settings := Named[operatorv1.Submariner]("submariner-operator/" + broker.ResourceName)
+	m.edge1.Await(settings)
+	announced := Named[subv1.Endpoint](settings.Spec.BrokerK8sRemoteNamespace + "/" + broker.EndpointName("edge-1"))
+	m.edge1.PreferGateway("edge-1.node-2")
+	m.hub.Await(announced, func() error { return Equal(announced.Spec.Hostname, "edge-1.node-2") })
+	Eventually(t, func() error { return reach(m.onEdge1, m.onEdge2, true) })
+	before, node := announced.Generation, m.lab.Host(t, "edge-1.node-2")
+	node.Run(t, `nft 'table inet test { chain cut { type filter hook output priority -10; ip daddr 192.168.1.10 meta l4proto tcp drop; udp dport 4500 drop; }; }'`)
+	m.edge1.ActiveGateway("edge-1")
+	Eventually(t, func() error { return errorOf(m.onEdge2.Ask("tcp", m.onEdge1.Address(true), secret)) })
+	node.Run(t, "nft delete table inet test")
+	m.everyDirection(t, true, false)
+	Must(t, m.hub.Read(announced))
+	if changes := announced.Generation - before; changes != 1 {
+		t.Fatalf("the two nodes wrote the cluster's Endpoint %d times, and one takeover needs one write", changes)
+	}
 }
 
 // narrowPath has a home router drop large packets, and tell nobody.

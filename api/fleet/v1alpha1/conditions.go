@@ -232,6 +232,10 @@ const (
 	ReasonWaitingForNamespace = "WaitingForNamespace"
 	// ReasonWorldElsewhere means that the copy is held back, as it would empty or fork a world.
 	ReasonWorldElsewhere = "WorldElsewhere"
+	// ReasonWorldMoving means that a world is on its way to or from the cluster.
+	ReasonWorldMoving = "WorldMoving"
+	// ReasonInvalidAnnotation means that an annotation about the object's worlds cannot be read. The copies stay as they are.
+	ReasonInvalidAnnotation = "InvalidAnnotation"
 )
 
 // Reasons of the tunnel.

@@ -94,6 +94,15 @@ const (
 	// SeveralWorldsAnnotation set to "true" lets each cluster have a world of its own under the same host names.
 	// On: a federated object. Set by: users.
 	SeveralWorldsAnnotation = "skerry.dev/several-worlds"
+	// MembersAnnotation spreads a stateful set's members over its clusters. It holds "spread", or pins some, as in "1=shop,3=home".
+	// On: a federated object. Set by: users, `skerry mc move`.
+	MembersAnnotation = "skerry.dev/members"
+	// MoveRateAnnotation limits each move of a world to this many bytes a second, as in "5M".
+	// On: a federated object. Set by: users, `skerry mc move`.
+	MoveRateAnnotation = "skerry.dev/move-rate"
+	// RecoverAnnotation lets worlds go to their new cluster from a backup, once. It holds a list of server, epoch and restoreFrom, in JSON.
+	// On: a federated object. Set by: `skerry mc recover`.
+	RecoverAnnotation = "skerry.dev/recover"
 	// WorkloadNamespaceLabel holds the namespace of the workload that a world belongs to.
 	// On: WorldHome. Set by: federation.
 	WorkloadNamespaceLabel = "fleet.skerry.dev/workload-namespace"

@@ -24,6 +24,10 @@ const (
 	ReasonAsleep = "Asleep"
 	// ReasonStopped means that spec.stopped is true.
 	ReasonStopped = "Stopped"
+	// ReasonMoving means that the server is down, as its world is on its way to or from another cluster.
+	ReasonMoving = "Moving"
+	// ReasonLeftBehind means that the server stays down, as its world goes on in another cluster.
+	ReasonLeftBehind = "LeftBehind"
 	// ReasonNotAnswering means that the server has stopped answering status pings. Its players are taken to be still there.
 	ReasonNotAnswering = "NotAnswering"
 	// ReasonPodStopping means that the server's pod is stopping.

@@ -78,6 +78,15 @@ const (
 	// ServedNamesAnnotation lists the host names that a world was last served under, with commas. It outlasts the server.
 	// On: PersistentVolumeClaim. Set by: the Minecraft controllers.
 	ServedNamesAnnotation = "minecraft.skerry.dev/hostnames"
+	// EpochAnnotation is the epoch of the world on a volume that has taken part in a move.
+	// On: PersistentVolumeClaim. Set by: the Minecraft controllers.
+	EpochAnnotation = "minecraft.skerry.dev/epoch"
+	// LeftBehindLabel names the server whose world goes on elsewhere. No game starts on the volume unless the hub gives it a later epoch.
+	// On: PersistentVolumeClaim. Set by: the Minecraft controllers.
+	LeftBehindLabel = "minecraft.skerry.dev/left-behind"
+	// MoveAnnotation is the ID of the move that a pod was made for.
+	// On: Pod. Set by: the Minecraft controllers.
+	MoveAnnotation = "minecraft.skerry.dev/move"
 	// RunAnnotation starts a run whenever its value changes.
 	// On: MinecraftBackup. Set by: users, `skerry mc backup`.
 	RunAnnotation = "minecraft.skerry.dev/run"

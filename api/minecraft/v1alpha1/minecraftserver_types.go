@@ -146,6 +146,9 @@ type MinecraftServerSpec struct {
 	// RestoreFrom replaces the world with a backup, once. It can be set on a new or a stopped server. An archive that is not the world's newest needs insteadOf.
 	// +optional
 	RestoreFrom *RestoreSource `json:"restoreFrom,omitempty"`
+	// Home is set by the hub, on the copies of a server whose world has moved or is moving. An edit restarts nothing.
+	// +optional
+	Home *WorldPlace `json:"home,omitempty"`
 }
 
 // MinecraftServerStatus is what the pod and the status pings show.
@@ -198,6 +201,12 @@ type MinecraftServerStatus struct {
 	// NewerArchive is set while spec.restoreFrom waits for consent, because the world has this newer archive.
 	// +optional
 	NewerArchive string `json:"newerArchive,omitempty"`
+	// Move is how the server's part in a move stands.
+	// +optional
+	Move *MoveReport `json:"move,omitempty"`
+	// LastPlayedTime is when the last player left a server with a lasting world.
+	// +optional
+	LastPlayedTime *metav1.Time `json:"lastPlayedTime,omitempty"`
 	// ProxyProtocol is true if the running game was started with spec.proxyProtocol.
 	// +optional
 	ProxyProtocol bool `json:"proxyProtocol,omitempty"`

@@ -69,6 +69,14 @@ type MinecraftStatefulSetSpec struct {
 	// Sleep lets each member sleep by itself.
 	// +optional
 	Sleep *Sleep `json:"sleep,omitempty"`
+	// StoppedMembers has the numbers of the members that drain and stay down, with their worlds.
+	// +kubebuilder:validation:MaxItems=10000
+	// +listType=set
+	// +optional
+	StoppedMembers []int32 `json:"stoppedMembers,omitempty"`
+	// Share is set by the hub, on the copies of a set whose members are spread over clusters or have moved. Unset, all members are here.
+	// +optional
+	Share *Share `json:"share,omitempty"`
 }
 
 // MinecraftStatefulSetStatus sums up the members.
@@ -85,6 +93,9 @@ type MinecraftStatefulSetStatus struct {
 	// Updated counts the members that have restarted with the current template, or need not.
 	// +optional
 	Updated int32 `json:"updated"`
+	// Moves has the status.move of the members that have one, by their numbers.
+	// +optional
+	Moves map[string]MoveReport `json:"moves,omitempty"`
 	// Selector matches the members and their pods.
 	// +optional
 	Selector string `json:"selector,omitempty"`

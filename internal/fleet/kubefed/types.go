@@ -94,6 +94,51 @@ type Status struct {
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 	// +optional
 	Clusters []ClusterStatus `json:"clusters,omitempty"`
+	// Worlds says where a Minecraft workload's lasting worlds are.
+	// +optional
+	Worlds []WorldStatus `json:"worlds,omitempty"`
+}
+
+// WorldStatus reports on the world of one server.
+type WorldStatus struct {
+	Server string `json:"server"`
+	// Cluster is its home.
+	Cluster string `json:"cluster"`
+	// Epoch rises at each move and recovery.
+	Epoch int64 `json:"epoch"`
+	// LostTime is set while its cluster is unreachable. It is about when the hub last heard from it.
+	// +optional
+	LostTime *metav1.Time `json:"lostTime,omitempty"`
+	// Move is set from when another cluster is chosen until the server is ready there.
+	// +optional
+	Move *MoveStatus `json:"move,omitempty"`
+	// LeftBehind lists its copies that are kept, and do not run.
+	// +optional
+	LeftBehind []LeftBehindStatus `json:"leftBehind,omitempty"`
+}
+
+// MoveStatus says how far a move or a recovery has come.
+type MoveStatus struct {
+	From string `json:"from"`
+	To   string `json:"to"`
+	// Phase is Preparing, Refused, Copying, Draining, Finishing, Restoring or Starting. Until Starting, the move can be cancelled.
+	Phase string `json:"phase"`
+	// +optional
+	Message string `json:"message,omitempty"`
+	// Copied is how many of the world's Total bytes have arrived.
+	// +optional
+	Copied int64 `json:"copied,omitempty"`
+	// +optional
+	Total int64 `json:"total,omitempty"`
+}
+
+// LeftBehindStatus reports on a copy of a world that does not run.
+type LeftBehindStatus struct {
+	Cluster string `json:"cluster"`
+	// Message says whether it has stopped, and whether it was played on after its cluster was lost.
+	Message string `json:"message"`
+	// +optional
+	PlayedUntil *metav1.Time `json:"playedUntil,omitempty"`
 }
 
 // ClusterStatus reports on one copy.

@@ -28,6 +28,8 @@ const (
 	ReasonMoving = "Moving"
 	// ReasonLeftBehind means that the server stays down, as its world goes on in another cluster.
 	ReasonLeftBehind = "LeftBehind"
+	// ReasonHeld means that a MinecraftCommand keeps the server down, to replace its world.
+	ReasonHeld = "Held"
 	// ReasonNotAnswering means that the server has stopped answering status pings. Its players are taken to be still there.
 	ReasonNotAnswering = "NotAnswering"
 	// ReasonPodStopping means that the server's pod is stopping.
@@ -124,4 +126,10 @@ const (
 	ReasonNoBackup = "NoBackup"
 	// ReasonNewerArchive means that an archive is not restored, as the world has a newer one.
 	ReasonNewerArchive = "NewerArchive"
+)
+
+// Reasons of commands.
+const (
+	// ReasonCommand means, in an event, that the user whom it names has run a command.
+	ReasonCommand = "Command"
 )

@@ -103,3 +103,16 @@ const (
 	// On: Pod. Set by: the Minecraft controllers.
 	RestoreAnnotation = "minecraft.skerry.dev/restore"
 )
+
+// Commands that the hub delivers.
+const (
+	// CommandLabel is the UID of the command on the hub that an object was made for.
+	// On: ManifestWork, MinecraftCommand. Set by: the hub's command controller.
+	CommandLabel = "minecraft.skerry.dev/command"
+	// CommandAnnotation names the command that a work delivers, as NAMESPACE/NAME.
+	// On: ManifestWork. Set by: the hub's command controller.
+	CommandAnnotation = "minecraft.skerry.dev/command-name"
+	// ConfirmedAnnotation is the UID of the one copy that may be carried out. So none runs twice, or after its user has given up.
+	// On: MinecraftCommand, ManifestWork. Set by: the hub's command controller.
+	ConfirmedAnnotation = "minecraft.skerry.dev/confirmed"
+)

@@ -201,6 +201,9 @@ type MinecraftServerStatus struct {
 	// NewerArchive is set while spec.restoreFrom waits for consent, because the world has this newer archive.
 	// +optional
 	NewerArchive string `json:"newerArchive,omitempty"`
+	// Hold is set while a restore or an import by a MinecraftCommand keeps the server down.
+	// +optional
+	Hold *Hold `json:"hold,omitempty"`
 	// Move is how the server's part in a move stands.
 	// +optional
 	Move *MoveReport `json:"move,omitempty"`

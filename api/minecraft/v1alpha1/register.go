@@ -23,6 +23,7 @@ func AddToScheme(s *runtime.Scheme) error {
 		&MinecraftServerAutoscaler{}, &MinecraftServerAutoscalerList{},
 		&MinecraftServerClaim{}, &MinecraftServerClaimList{},
 		&MinecraftBackup{}, &MinecraftBackupList{},
+		&MinecraftCommand{}, &MinecraftCommandList{},
 		&HostnameReservation{}, &HostnameReservationList{},
 		&HostnameRecord{}, &HostnameRecordList{},
 	)

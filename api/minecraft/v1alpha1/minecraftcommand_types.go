@@ -16,7 +16,6 @@ const (
 	ActionArchives CommandAction = "Archives"
 	ActionImport   CommandAction = "Import"
 	ActionExport   CommandAction = "Export"
-	ActionVolumes  CommandAction = "Volumes"
 )
 
 // The actions whose result is in the status.
@@ -24,13 +23,15 @@ const (
 	ActionWake    CommandAction = "Wake"
 	ActionBackup  CommandAction = "Backup"
 	ActionRestore CommandAction = "Restore"
+	ActionVolumes CommandAction = "Volumes"
 	ActionRelease CommandAction = "Release"
+	// ActionStop and ActionStart wait for the user's edit of spec.stopped to take effect.
+	ActionStop  CommandAction = "Stop"
+	ActionStart CommandAction = "Start"
 )
 
 // The actions that only leave an event, as the user edits their own object.
 const (
-	ActionStop    CommandAction = "Stop"
-	ActionStart   CommandAction = "Start"
 	ActionMove    CommandAction = "Move"
 	ActionRecover CommandAction = "Recover"
 )
@@ -38,7 +39,7 @@ const (
 // NeedsStream is true for an action that begins once its user has connected.
 func (a CommandAction) NeedsStream() bool {
 	switch a {
-	case ActionPlayers, ActionRCON, ActionConsole, ActionLogs, ActionArchives, ActionImport, ActionExport, ActionVolumes:
+	case ActionPlayers, ActionRCON, ActionConsole, ActionLogs, ActionArchives, ActionImport, ActionExport:
 		return true
 	}
 	return false
@@ -46,7 +47,7 @@ func (a CommandAction) NeedsStream() bool {
 
 // OnlyRecords is true for an action that only leaves an event.
 func (a CommandAction) OnlyRecords() bool {
-	return a == ActionStop || a == ActionStart || a == ActionMove || a == ActionRecover
+	return a == ActionMove || a == ActionRecover
 }
 
 // MinecraftCommandSpec is one request. It cannot be edited.
@@ -78,7 +79,7 @@ type MinecraftCommandSpec struct {
 	// +kubebuilder:validation:MaxLength=128
 	// +optional
 	ClientKey string `json:"clientKey,omitempty"`
-	// Timeout ends the wait for a server to wake, or for a backup to end. Unset, it is 1h.
+	// Timeout ends each wait of the command, but for those of a restore. Unset, it is 1h.
 	// +optional
 	Timeout Duration `json:"timeout,omitempty"`
 
@@ -168,9 +169,40 @@ type MinecraftCommandStatus struct {
 	// Archive is the one that was stored or restored.
 	// +optional
 	Archive *Archive `json:"archive,omitempty"`
+	// Volumes is the answer to the action Volumes.
+	// +listType=atomic
+	// +optional
+	Volumes []LeftVolume `json:"volumes,omitempty"`
 	// FinishTime is when the command succeeded or failed. It is deleted a little later.
 	// +optional
 	FinishTime *metav1.Time `json:"finishTime,omitempty"`
+}
+
+// LeftVolume is a copy of a world that a move or a recovery has left behind.
+type LeftVolume struct {
+	Server string `json:"server"`
+	// Cluster is set if a hub has answered.
+	// +optional
+	Cluster string `json:"cluster,omitempty"`
+	// Claims are the volume claims that hold it.
+	// +listType=atomic
+	// +optional
+	Claims []string `json:"claims,omitempty"`
+	// Epoch is the copy's own.
+	// +optional
+	Epoch int64 `json:"epoch,omitempty"`
+	// Since is when it was left behind. Only a hub knows that.
+	// +optional
+	Since *metav1.Time `json:"since,omitempty"`
+	// Stopped is true once the copy is known to be down.
+	// +optional
+	Stopped bool `json:"stopped"`
+	// Incomplete is true for what a cancelled move had copied.
+	// +optional
+	Incomplete bool `json:"incomplete,omitempty"`
+	// PlayedUntil is set if it had players after its cluster was lost. That play is not in the recovered world.
+	// +optional
+	PlayedUntil *metav1.Time `json:"playedUntil,omitempty"`
 }
 
 // Hold is a server's record of the command that keeps it down. It outlasts the command until the world is whole.

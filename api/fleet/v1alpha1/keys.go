@@ -26,6 +26,9 @@ const (
 	// UpgradeJobAnnotation names the Job in the work that upgrades an edge.
 	// On: ManifestWork. Set by: the hub.
 	UpgradeJobAnnotation = "fleet.skerry.dev/job"
+	// RouterAddressesAnnotation lists, with commas, addresses of the router that its cluster cannot know of. Commands try them first.
+	// On: Service. Set by: users.
+	RouterAddressesAnnotation = "skerry.dev/router-addresses"
 )
 
 // What a member and the hub tell each other on the member's lease.

@@ -104,6 +104,9 @@ type PlacedHostname struct {
 	// HeldOnly marks a name that no other namespace can take, and that the hub's router leads here only if spec.hostnames covers it.
 	// +optional
 	HeldOnly bool `json:"heldOnly,omitempty"`
+	// Member marks a name that comes from a stateful set's domain.
+	// +optional
+	Member bool `json:"member,omitempty"`
 }
 
 // PhysicalInstance is an edge as the hub sees it. Its labels are the edge's placement labels.

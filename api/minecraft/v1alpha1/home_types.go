@@ -150,8 +150,11 @@ func (o *MinecraftServer) MoveOrder() *MoveOrder {
 }
 
 // HasWorld is false for a copy whose world is on another cluster.
-func (o *MinecraftServer) HasWorld() bool {
-	return o.Role() != RoleTarget && o.Role() != RoleLeftBehind
+func (o *MinecraftServer) HasWorld() bool { return o.Spec.Home.HasWorld() }
+
+// HasWorld is true for nil, too.
+func (p *WorldPlace) HasWorld() bool {
+	return p == nil || p.Role != RoleTarget && p.Role != RoleLeftBehind
 }
 
 // Switching is true from when a move closes its source until its target is ready. Players who join meanwhile are held.

@@ -99,6 +99,9 @@ const (
 	// ServerRunAnnotation identifies the game's process at the time that a backup's pod was made.
 	// On: Pod. Set by: the Minecraft controllers.
 	ServerRunAnnotation = "minecraft.skerry.dev/server-run"
+	// ExportAnnotation names the command whose export may have turned a game's saving off. It goes once the game saves again.
+	// On: Pod. Set by: the Minecraft controllers.
+	ExportAnnotation = "minecraft.skerry.dev/export"
 	// RestoreAnnotation is a hash of the spec.restoreFrom that a restore's pod was made for.
 	// On: Pod. Set by: the Minecraft controllers.
 	RestoreAnnotation = "minecraft.skerry.dev/restore"

@@ -93,6 +93,10 @@ type MinecraftStatefulSetStatus struct {
 	// Updated counts the members that have restarted with the current template, or need not.
 	// +optional
 	Updated int32 `json:"updated"`
+	// StoppedMembers is the spec.stoppedMembers that the members have been given, so that one which is taken out starts again.
+	// +listType=atomic
+	// +optional
+	StoppedMembers []int32 `json:"stoppedMembers,omitempty"`
 	// Moves has the status.move of the members that have one, by their numbers.
 	// +optional
 	Moves map[string]MoveReport `json:"moves,omitempty"`

@@ -38,6 +38,17 @@ func (in *MinecraftBackup) UnmarshalJSON(data []byte) error {
 func (in *MinecraftBackup) WhyUnreadable() string { return in.Unreadable }
 
 // UnmarshalJSON leaves out the values that Go cannot decode, and names the first in Unreadable.
+func (in *MinecraftCommand) UnmarshalJSON(data []byte) error {
+	type plain MinecraftCommand
+	unreadable, err := lenient.Unmarshal(data, (*plain)(in))
+	in.Unreadable = unreadable
+	return err
+}
+
+// WhyUnreadable returns Unreadable.
+func (in *MinecraftCommand) WhyUnreadable() string { return in.Unreadable }
+
+// UnmarshalJSON leaves out the values that Go cannot decode, and names the first in Unreadable.
 func (in *MinecraftDeployment) UnmarshalJSON(data []byte) error {
 	type plain MinecraftDeployment
 	unreadable, err := lenient.Unmarshal(data, (*plain)(in))

@@ -107,7 +107,17 @@ func (w *world) save() error {
 
 // write replaces the file in one step, if it lacks a change. The caller holds mu.
 func (w *world) write() error {
-	if w.file == "" || !w.unsaved {
+	if w.file == "" {
+		return nil
+	}
+	dir := filepath.Dir(w.file)
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	if err := ensureLevelDat(dir); err != nil {
+		return err
+	}
+	if !w.unsaved {
 		return nil
 	}
 	saved := []savedBlock{}
@@ -118,10 +128,6 @@ func (w *world) write() error {
 	content, err := json.Marshal(saved)
 	if err != nil {
 		return fmt.Errorf("encoding the world: %w", err)
-	}
-	dir := filepath.Dir(w.file)
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
 	}
 	if err := renameio.WriteFile(w.file, append(content, '\n'), 0o644, renameio.WithTempDir(dir)); err != nil {
 		return err

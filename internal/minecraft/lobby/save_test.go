@@ -1,6 +1,7 @@
 package lobby
 
 import (
+	"compress/gzip"
 	"context"
 	"os"
 	"path/filepath"
@@ -8,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/Tnze/go-mc/nbt"
 	"pgregory.net/rapid"
 )
 
@@ -113,6 +115,32 @@ func TestAFailedSaveIsReportedAndTriedAgain(t *testing.T) {
 	}
 	checkAnswer(t, l, "save-all", "Saving...Saved the world")
 	checkSaved(t, dir, "glass")
+}
+
+func TestASavedWorldHasALevelDatThatOtherProgramsRead(t *testing.T) {
+	dir := t.TempDir()
+	checkAnswer(t, openLobby(t, dir), "save-all", "Saving...Saved the world")
+	file, err := os.Open(filepath.Join(dir, "world", "level.dat"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	content, err := gzip.NewReader(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var level struct {
+		Data struct {
+			LevelName   string
+			DataVersion int32
+		}
+	}
+	if _, err := nbt.NewDecoder(content).Decode(&level); err != nil {
+		t.Fatal(err)
+	}
+	if level.Data.LevelName != "world" || level.Data.DataVersion != dataVersion {
+		t.Fatalf("the level.dat has %+v", level.Data)
+	}
 }
 
 func TestWithNoDataFolderNothingIsWritten(t *testing.T) {

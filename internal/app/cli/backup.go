@@ -11,12 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	skerrymeta "skerry.dev/skerry/api/meta"
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
-	"skerry.dev/skerry/internal/kube/patch"
+	"skerry.dev/skerry/internal/app/progress"
 	"skerry.dev/skerry/internal/kube/status"
+	"skerry.dev/skerry/internal/minecraft/command"
 )
 
 // storageFlags returns a function that gives the storage in the flags, or nil if there is none.
@@ -74,7 +73,8 @@ func (g *globals) backup() *cobra.Command {
 		Args:  cobra.ExactArgs(1),
 		Short: "Back a server's world up now, and print the archive's name",
 		Long: "Back a server's world up now, and print the archive's name.\n" +
-			"With --volume or --s3-bucket, it makes a new MinecraftBackup. Without, it runs the one that the server has.",
+			"With --volume or --s3-bucket, it makes a new MinecraftBackup, which is federated if the server is.\n" +
+			"Without, it runs the one that the server has.",
 		Example: `  # Run the MinecraftBackup that the server has
   skerry mc backup survival
 
@@ -83,129 +83,51 @@ func (g *globals) backup() *cobra.Command {
 	}
 	readStorage := storageFlags(cmd)
 	name := cmd.Flags().String("name", "", "the MinecraftBackup to make or to run")
-	return g.operate(cmd, func(ctx context.Context, op operation, args []string) error {
-		server := client.ObjectKeyFromObject(named(g, &minecraftv1.MinecraftServer{}, args[0]))
-		if err := op.find(ctx, server, &minecraftv1.MinecraftServer{}); err != nil {
-			return err
-		}
+	return g.operateOnServer(cmd, func(ctx context.Context, op serverOperation, args []string) error {
 		storage, err := readStorage()
 		if err != nil {
 			return err
 		}
-		run := backupRun{server: server, name: *name, storage: storage, request: newID()}
-		key, err := run.start(ctx, op)
+		spec := minecraftv1.MinecraftCommandSpec{Action: minecraftv1.ActionBackup, Server: args[0], Backup: *name}
+		if storage != nil {
+			spec.Backup = cmp.Or(*name, spec.Server+"-"+time.Now().UTC().Format("20060102-150405"))
+			spec.FirstRun = true
+			if err := op.makeBackup(ctx, spec.Backup, minecraftv1.MinecraftBackupSpec{Server: spec.Server, Storage: *storage}); err != nil {
+				return err
+			}
+		}
+		ended, err := op.run(ctx, "Backing up "+spec.Server, spec)
 		if err != nil {
 			return err
 		}
-		backup, err := awaitRun(ctx, op, key, run.request)
-		if err != nil {
-			return err
+		if warning := status.ReadyOf(ended).Message; warning != "" {
+			op.progress.Step("%s", warning)
 		}
-		if backup.Status.LastRun.NoRoomForCopy {
-			op.progress.Step("%s", status.ReadyOf(backup).Message)
+		archive := ended.Status.Archive
+		if archive == nil {
+			return errors.New(`the run has ended, but its cluster has not named the archive: "skerry mc archives" lists them`)
 		}
-		if len(backup.Status.Archives) == 0 {
-			return fmt.Errorf("the run has ended, but the MinecraftBackup %s lists no archive", backup.Name)
-		}
-		newest := backup.Status.Archives[0]
-		result := backupResult{Backup: backup.Name, Archive: newest.Name, Size: newest.Size, Snapshot: newest.Snapshot}
-		return g.print(cmd.OutOrStdout(), result, printLine(result.Archive))
+		result := backupResult{Backup: ended.Status.Backup, Archive: archive.Name, Size: archive.Size, Snapshot: archive.Snapshot}
+		return g.print(cmd.OutOrStdout(), result, printLine(progress.OneLine(result.Archive)))
 	})
 }
 
-// backupRun is a request to back a server up now.
-type backupRun struct {
-	server client.ObjectKey
-	// name is the MinecraftBackup's, and may be empty.
-	name string
-	// storage is nil to run a MinecraftBackup that exists.
-	storage *minecraftv1.BackupStorage
-	// request tells this run from others in the status.
-	request string
-}
-
-// start puts the request on a MinecraftBackup, and returns which.
-func (r backupRun) start(ctx context.Context, c client.Client) (client.ObjectKey, error) {
-	if r.storage != nil {
-		backup := r.newBackup()
-		err := c.Create(ctx, backup)
-		return client.ObjectKeyFromObject(backup), err
-	}
-	backup, err := r.findBackup(ctx, c)
-	if err != nil {
-		return client.ObjectKey{}, err
-	}
-	err = patch.Merge(ctx, c, backup, func() {
-		metav1.SetMetaDataAnnotation(&backup.ObjectMeta, minecraftv1.RunAnnotation, r.request)
-	})
-	return client.ObjectKeyFromObject(backup), err
-}
-
-func (r backupRun) newBackup() *minecraftv1.MinecraftBackup {
-	datedName := r.server.Name + "-" + time.Now().UTC().Format("20060102-150405")
-	return &minecraftv1.MinecraftBackup{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace:   r.server.Namespace,
-			Name:        cmp.Or(r.name, datedName),
-			Annotations: map[string]string{minecraftv1.RunAnnotation: r.request},
-		},
-		Spec: minecraftv1.MinecraftBackupSpec{Server: r.server.Name, Storage: *r.storage},
-	}
-}
-
-func (r backupRun) findBackup(ctx context.Context, c client.Reader) (*minecraftv1.MinecraftBackup, error) {
-	var list minecraftv1.MinecraftBackupList
-	if err := c.List(ctx, &list, client.InNamespace(r.server.Namespace)); err != nil {
-		return nil, fmt.Errorf("listing the MinecraftBackups: %w", err)
-	}
-	var found []minecraftv1.MinecraftBackup
-	for _, backup := range list.Items {
-		nameMatches := r.name == "" || backup.Name == r.name
-		if backup.Spec.Server == r.server.Name && nameMatches {
-			found = append(found, backup)
-		}
-	}
-	if len(found) != 1 {
-		return nil, fmt.Errorf("%d MinecraftBackups of %s match: choose one with --name, or make one with --volume or --s3-bucket",
-			len(found), r.server.Name)
-	}
-	return &found[0], nil
-}
-
-func awaitRun(ctx context.Context, op operation, key client.ObjectKey, request string) (*minecraftv1.MinecraftBackup, error) {
-	var backup *minecraftv1.MinecraftBackup
-	err := op.progress.Wait(ctx, "Running the MinecraftBackup "+key.Name, func() (status.Condition, error) {
-		backup = &minecraftv1.MinecraftBackup{}
-		if err := op.Get(ctx, key, backup); err != nil {
-			return status.Condition{}, err
-		}
-		return runCondition(backup, request)
-	})
-	return backup, err
-}
-
-// runCondition is true once the requested run has succeeded, and fails if it cannot.
-func runCondition(backup *minecraftv1.MinecraftBackup, request string) (status.Condition, error) {
-	ready := status.ReadyOf(backup)
-	last := backup.Status.LastRun
-	ended := last != nil && last.Request == request
+// makeBackup creates a MinecraftBackup where the server is. That of a server on another cluster is federated, so the hub sees it.
+func (op serverOperation) makeBackup(ctx context.Context, name string, spec minecraftv1.MinecraftBackupSpec) error {
+	target, err := command.Find(ctx, op, op.namespace, spec.Server)
 	switch {
-	case ready.Reason == skerrymeta.ReasonInvalidSpec:
-		return ready, ready.Err()
-	case ended && last.Failure != "":
-		return ready, runFailure(backup)
-	case ended:
-		return status.Condition{OK: true}, nil
-	case ready.OK || ready.Reason == minecraftv1.ReasonBackupFailed || ready.Reason == minecraftv1.ReasonCheckFailed:
-		return status.False(minecraftv1.ReasonRunning, "the world is being copied and stored"), nil
+	case errors.Is(err, command.ErrNotFound) && op.cluster != "":
+		// A pack has made the server there.
+	case err != nil:
+		return err
+	case !target.IsServer():
+		return fmt.Errorf(`%s is a %s: name one of its servers, which "skerry mc players %[1]s" lists`, target.Name, target.Kind)
+	case target.Federated == nil && op.cluster == "":
+		return op.Create(ctx, &minecraftv1.MinecraftBackup{ObjectMeta: metav1.ObjectMeta{Namespace: op.namespace, Name: name}, Spec: spec})
 	}
-	return ready, nil
-}
-
-func runFailure(backup *minecraftv1.MinecraftBackup) error {
-	run := backup.Status.LastRun
-	if run.RetryTime == nil || backup.Spec.Suspend {
-		return errors.New(run.Failure)
+	op.cluster, err = op.oneCluster(spec.Server, target.Clusters())
+	if err != nil {
+		return err
 	}
-	return fmt.Errorf("%s; the MinecraftBackup %s tries again at %s", run.Failure, backup.Name, run.RetryTime.Local().Format(time.TimeOnly))
+	return federateOne(ctx, op, backupKind, name, spec)
 }

@@ -15,6 +15,7 @@ import (
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
+	"skerry.dev/skerry/internal/fleet/kubefed"
 )
 
 // completeTimeout keeps a cluster that is away from hanging the shell.
@@ -33,7 +34,14 @@ func (g *globals) addCompletions(root *cobra.Command) {
 	deployments := g.namesOf(minecraftv1.GroupVersion.WithResource("minecraftdeployments"), true)
 	completeFirstArgument(root, "kubeconfig", edges)
 	completeFirstArgument(root, "invite", edges)
-	completeFirstArgument(root, "mc rcon", servers)
+	for _, name := range []string{"rcon", "console", "players", "logs", "wake", "stop", "start", "backup", "archives", "restore"} {
+		completeFirstArgument(root, "mc "+name, servers)
+	}
+	for _, name := range []string{"move", "recover", "volumes"} {
+		completeFirstArgument(root, "mc "+name, g.namesOf(kubefed.GroupVersion.WithResource("federatedminecraftservers"), true))
+	}
+	completeFirstArgumentThenFile(root, "mc import", servers)
+	completeFirstArgumentThenFile(root, "mc export", servers)
 	completeFirstArgument(root, "mc history", deployments)
 	completeFirstArgument(root, "mc rollback", deployments)
 }
@@ -44,6 +52,17 @@ func completeFirstArgument(root *cobra.Command, path string, complete cobra.Comp
 	cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, begun string) ([]string, cobra.ShellCompDirective) {
 		if len(args) > 0 {
 			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return complete(cmd, args, begun)
+	}
+}
+
+func completeFirstArgumentThenFile(root *cobra.Command, path string, complete cobra.CompletionFunc) {
+	cmd, _, err := root.Find(strings.Fields(path))
+	utilruntime.Must(err)
+	cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, begun string) ([]string, cobra.ShellCompDirective) {
+		if len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveDefault
 		}
 		return complete(cmd, args, begun)
 	}

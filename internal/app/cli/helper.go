@@ -31,11 +31,14 @@ func helper() *cobra.Command {
 		jobCommand(gamepod.TaskConfigure, runConfigure),
 		jobCommand(gamepod.TaskRefresh, runRefresh),
 		jobCommand(gamepod.RoleRestore, runRestore),
+		jobCommand(gamepod.TaskFinish, runFinish),
 		jobCommand(gamepod.RoleBackup, runBackup),
 		jobCommand(gamepod.RoleCheck, runCheck),
 		jobCommand(gamepod.RoleList, runList),
+		jobCommand(gamepod.RoleMove, runMovePod),
 		jobCommand(gamepod.TaskInstall, runInstall),
 	)
+	cmd.AddCommand(transferHelpers()...)
 	return cmd
 }
 
@@ -98,6 +101,15 @@ func runRestore(ctx context.Context, restore world.Restore) error {
 		return errors.New(outcome.Error)
 	}
 	return reportErr
+}
+
+func runFinish(_ context.Context, dir string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return world.FinishSwap(root)
 }
 
 func runCheck(ctx context.Context, check world.Check) error {

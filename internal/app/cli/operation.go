@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -33,7 +34,7 @@ type operationFunc func(ctx context.Context, op operation, args []string) error
 
 // operate makes run the body of cmd, under a --timeout.
 func (g *globals) operate(cmd *cobra.Command, run operationFunc) *cobra.Command {
-	timeout := cmd.Flags().Duration("timeout", 5*time.Minute, "how long to wait before giving up")
+	cmd.Flags().Duration("timeout", 5*time.Minute, "how long to wait before giving up")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		reporter := progress.New(cmd.ErrOrStderr())
 		config, err := g.config()
@@ -44,9 +45,25 @@ func (g *globals) operate(cmd *cobra.Command, run operationFunc) *cobra.Command 
 		if err != nil {
 			return err
 		}
-		ctx, cancel := context.WithTimeout(cmd.Context(), *timeout)
+		ctx, cancel := withTimeoutFlag(cmd)
 		defer cancel()
 		return run(ctx, operation{Cluster: connected, config: config, progress: reporter}, args)
 	}
 	return cmd
+}
+
+// defaultTimeout changes the default of an operation's --timeout. With zero, it has no limit unless the user gives one.
+func defaultTimeout(cmd *cobra.Command, timeout time.Duration) {
+	flag := cmd.Flags().Lookup("timeout")
+	flag.DefValue = timeout.String()
+	utilruntime.Must(flag.Value.Set(flag.DefValue))
+}
+
+func withTimeoutFlag(cmd *cobra.Command) (context.Context, context.CancelFunc) {
+	timeout, err := cmd.Flags().GetDuration("timeout")
+	utilruntime.Must(err)
+	if timeout == 0 && !cmd.Flags().Changed("timeout") {
+		return context.WithCancel(cmd.Context())
+	}
+	return context.WithTimeout(cmd.Context(), timeout)
 }

@@ -5,16 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	skerrymeta "skerry.dev/skerry/api/meta"
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
-	"skerry.dev/skerry/internal/kube/patch"
-	"skerry.dev/skerry/internal/kube/status"
+	"skerry.dev/skerry/internal/app/operate"
+	"skerry.dev/skerry/internal/minecraft/command"
 	"skerry.dev/skerry/internal/minecraft/gamepod"
 	"skerry.dev/skerry/internal/minecraft/world"
 )
@@ -32,121 +30,117 @@ func (g *globals) restore() *cobra.Command {
   # Replace a server's world, once its players have left
   skerry mc restore survival --from survival-nightly --stop`,
 	}
-	source := &minecraftv1.RestoreSource{ID: newID()}
+	spec := minecraftv1.MinecraftCommandSpec{Action: minecraftv1.ActionRestore}
 	readStorage := storageFlags(cmd)
-	cmd.Flags().StringVar(&source.Backup, "from", "", "the MinecraftBackup to restore")
-	cmd.Flags().StringVar(&source.Archive, "archive", "", `a name that "skerry mc archives" lists, or a snapshot's ID; unset, the world's newest`)
-	stop := cmd.Flags().Bool("stop", false, "stop a running server once it is empty, and start it again afterwards")
+	cmd.Flags().StringVar(&spec.Backup, "from", "", "the MinecraftBackup to restore")
+	cmd.Flags().StringVar(&spec.Archive, "archive", "", `a name that "skerry mc archives" lists, or a snapshot's ID; unset, the world's newest`)
+	cmd.Flags().BoolVar(&spec.Stop, "stop", false, "stop a running server once it is empty, and start it again afterwards")
 	cmd.MarkFlagsOneRequired("from", "volume", "s3-bucket")
 	cmd.MarkFlagsMutuallyExclusive("from", "volume", "s3-bucket")
-	return g.operate(cmd, func(ctx context.Context, op operation, args []string) error {
-		server := named(g, &minecraftv1.MinecraftServer{}, args[0])
+	return g.operateOnServer(cmd, func(ctx context.Context, op serverOperation, args []string) error {
 		storage, err := readStorage()
 		if err != nil {
 			return err
 		}
-		source.Storage = storage
-		fromBackup := source.Storage == nil
-		backup := &minecraftv1.MinecraftBackup{}
-		if fromBackup {
-			if err := op.find(ctx, client.ObjectKey{Namespace: server.Namespace, Name: source.Backup}, backup); err != nil {
-				return err
-			}
-			if len(backup.Status.Archives) > 0 {
-				source.Archive = cmp.Or(source.Archive, backup.Status.Archives[0].Name)
-			}
-		}
-		err = op.Get(ctx, client.ObjectKeyFromObject(server), server)
+		spec.Storage = storage
+		spec.Server = args[0]
+		isNew, err := op.isNewServer(ctx, spec)
 		switch {
-		case apierrors.IsNotFound(err) && fromBackup:
-			return restoreNew(ctx, op, server, backup.Spec.Server, source)
 		case err != nil:
-			return fmt.Errorf("%w: create it with stopped: true first", err)
-		case !server.Spec.Stopped && !*stop:
-			return fmt.Errorf("%s is not stopped, and a restore replaces its world: give --stop, or restore into a new server", server.Name)
+			return err
+		case !isNew:
+			return op.restoreInto(ctx, spec)
+		case spec.Backup == "":
+			return fmt.Errorf("the namespace %s has no server %s: create it with stopped: true first", op.namespace, spec.Server)
 		}
-		return restoreExisting(ctx, op, server, source)
+		return op.restoreNew(ctx, spec)
 	})
 }
 
-func restoreNew(ctx context.Context, op operation, server *minecraftv1.MinecraftServer, like string, source *minecraftv1.RestoreSource) error {
-	model := &minecraftv1.MinecraftServer{}
-	if err := op.Get(ctx, client.ObjectKey{Namespace: server.Namespace, Name: like}, model); err != nil {
-		return fmt.Errorf("%s cannot be made like %s; create it with stopped: true first: %w", server.Name, like, err)
+// isNewServer is true if the server has to be made. A fleet's servers have no lasting world, so a name like theirs is a new one.
+// With --cluster, the name may be that of a server which a pack has made there, and then its backup names it too.
+func (op serverOperation) isNewServer(ctx context.Context, spec minecraftv1.MinecraftCommandSpec) (bool, error) {
+	target, err := command.Find(ctx, op, op.namespace, spec.Server)
+	isLikeAFleets := err == nil && target.Federated != nil && target.Member == 0 && target.Name != target.Federated.Name
+	if !isLikeAFleets && !errors.Is(err, command.ErrNotFound) {
+		return false, err
 	}
-	spec, err := gamepod.CloneSpec(ctx, op, model)
+	if op.cluster == "" || spec.Backup == "" {
+		return op.cluster == "", nil
+	}
+	backup, err := op.findBackup(ctx, spec.Backup)
+	if err != nil {
+		return false, client.IgnoreNotFound(err)
+	}
+	return backup.server != spec.Server, nil
+}
+
+func (op serverOperation) restoreInto(ctx context.Context, spec minecraftv1.MinecraftCommandSpec) error {
+	step := fmt.Sprintf("Restoring %s into %s", cmp.Or(spec.Archive, "the newest archive"), spec.Server)
+	ended, err := op.run(ctx, step, spec)
 	if err != nil {
 		return err
 	}
-	server.Spec = spec
-	// The consent names the server's UID, so the server has to exist first.
-	server.Spec.Stopped = true
-	if err := op.Create(ctx, server); err != nil {
-		return err
-	}
-	source.ConfirmedFor = string(server.UID)
-	if err := setRestore(ctx, op, server, false, source); err != nil {
-		return err
-	}
-	return awaitRestore(ctx, op, server)
-}
-
-// restoreExisting leaves the server stopped or running as it found it, unless a failure has left half a world.
-func restoreExisting(ctx context.Context, op operation, server *minecraftv1.MinecraftServer, source *minecraftv1.RestoreSource) error {
-	source.ConfirmedFor = string(server.UID)
-	wasStopped := server.Spec.Stopped
-	if err := setRestore(ctx, op, server, true, source); err != nil {
-		return err
-	}
-	err := awaitRestore(ctx, op, server)
-	if ctx.Err() != nil {
-		return fmt.Errorf("%w; the restore goes on, and the server stays stopped until spec.stopped is false", err)
-	}
-	if err != nil && !strings.Contains(err.Error(), world.Untouched) {
-		return fmt.Errorf("%w; the server stays stopped: run this again to finish the restore", err)
-	}
-	// The world is whole, be it the old one or the new, so the server goes back to how it was also after a failure.
-	return errors.Join(err, setRestore(ctx, op, server, wasStopped, nil))
-}
-
-func setRestore(ctx context.Context, op operation, server *minecraftv1.MinecraftServer, stopped bool, source *minecraftv1.RestoreSource) error {
-	return patch.Merge(ctx, op, server, func() {
-		server.Spec.Stopped = stopped
-		server.Spec.RestoreFrom = source
-	})
-}
-
-func awaitRestore(ctx context.Context, op operation, server *minecraftv1.MinecraftServer) error {
-	source := server.Spec.RestoreFrom
-	step := fmt.Sprintf("Restoring %s into %s", cmp.Or(source.Archive, "the newest archive"), server.Name)
-	var current *minecraftv1.MinecraftServer
-	err := op.progress.Wait(ctx, step, func() (status.Condition, error) {
-		current = &minecraftv1.MinecraftServer{}
-		if err := op.Get(ctx, client.ObjectKeyFromObject(server), current); err != nil {
-			return status.Condition{}, err
-		}
-		return restoreCondition(current, source)
-	})
-	if err != nil {
-		return err
-	}
-	if restored := current.Status.LastRestore; restored != nil && restored.Archive != source.Archive {
-		op.progress.Step("Restored %s", restored.Archive)
+	if restored := ended.Status.Archive; restored != nil {
+		op.progress.Step("Restored %s", restored.Name)
 	}
 	return nil
 }
 
-// restoreCondition is true once the server has the source's world, and fails if the restore has.
-func restoreCondition(server *minecraftv1.MinecraftServer, source *minecraftv1.RestoreSource) (status.Condition, error) {
-	ready := status.ReadyOf(server)
-	switch {
-	case server.Status.Restored == gamepod.RestoreID(source):
-		return status.Condition{OK: true}, nil
-	case ready.Reason == minecraftv1.ReasonRestoreFailed || ready.Reason == skerrymeta.ReasonInvalidSpec:
-		cause, _, _ := strings.Cut(ready.Message, gamepod.RestoreHint)
-		return ready, errors.New(cause)
-	case ready.OK:
-		return status.False(skerrymeta.ReasonDraining, "waiting for the server to be empty: it has %d players", server.Status.PlayerCount), nil
+// restoreNew makes the server stopped, so that it never runs with an empty world.
+func (op serverOperation) restoreNew(ctx context.Context, spec minecraftv1.MinecraftCommandSpec) error {
+	backup, err := op.findBackup(ctx, spec.Backup)
+	if err != nil {
+		return err
 	}
-	return ready, nil
+	if backup.federated {
+		op.cluster, err = op.oneCluster(backup.name, backup.clusters)
+		if err != nil {
+			return err
+		}
+	}
+	clone, err := op.cloneOf(ctx, backup)
+	if err != nil {
+		return fmt.Errorf("%s cannot be made like %s; create it with stopped: true first: %w", spec.Server, backup.server, err)
+	}
+	clone.Stopped = true
+	if backup.federated {
+		err = federateOne(ctx, op, command.KindServer, spec.Server, clone)
+	} else {
+		err = op.Create(ctx, &minecraftv1.MinecraftServer{ObjectMeta: metav1.ObjectMeta{Namespace: op.namespace, Name: spec.Server}, Spec: clone})
+	}
+	if err != nil {
+		return err
+	}
+	if err := op.restoreInto(ctx, spec); err != nil {
+		return fmt.Errorf(`%w; the new server stays stopped until you run "skerry mc start %s"`, err, spec.Server)
+	}
+	return op.setStopped(ctx, spec.Server, false)
+}
+
+// cloneOf returns the spec of a second server like the one that a backup is of.
+func (op serverOperation) cloneOf(ctx context.Context, backup backupOfServer) (minecraftv1.MinecraftServerSpec, error) {
+	if !backup.federated {
+		model := &minecraftv1.MinecraftServer{}
+		if err := op.find(ctx, client.ObjectKey{Namespace: op.namespace, Name: backup.server}, model); err != nil {
+			return minecraftv1.MinecraftServerSpec{}, err
+		}
+		return gamepod.CloneSpec(ctx, op, model)
+	}
+	target, err := command.FindFederated(ctx, op, op.namespace, backup.server)
+	if err != nil {
+		return minecraftv1.MinecraftServerSpec{}, err
+	}
+	if target.Member > 0 {
+		set := &minecraftv1.MinecraftStatefulSet{}
+		if err := operate.DecodeCopy(target.Federated, op.cluster, set); err != nil {
+			return minecraftv1.MinecraftServerSpec{}, err
+		}
+		return gamepod.CloneMemberSpec(ctx, op, set, backup.server)
+	}
+	model := &minecraftv1.MinecraftServer{}
+	if err := operate.DecodeCopy(target.Federated, op.cluster, model); err != nil {
+		return minecraftv1.MinecraftServerSpec{}, err
+	}
+	return gamepod.CloneSpec(ctx, op, model)
 }

@@ -72,7 +72,10 @@ func (g *globals) minecraft() *cobra.Command {
 		Example: `  skerry mc ping lobby.example.com
   skerry mc rcon survival list`,
 	}
+	cmd.AddCommand(g.players(), g.console(), g.logs(), g.wake(), g.stop(), g.start())
 	cmd.AddCommand(g.ping(), g.rcon(), g.backup(), g.archives(), g.restore(), g.history(), g.rollback(), helper())
+	cmd.AddCommand(g.importWorld(), g.exportWorld())
+	cmd.AddCommand(g.move(), g.recoverWorld(), g.volumes())
 	return cmd
 }
 

@@ -2,7 +2,6 @@ package daemon
 
 import (
 	corev1 "k8s.io/api/core/v1"
-	discoveryv1 "k8s.io/api/discovery/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
@@ -61,6 +60,7 @@ func agentControllers(clock clock.PassiveClock, image string, _ bool) map[string
 			&minecraft.MinecraftServerAutoscalerReconciler{Clock: clock},
 			claimReconciler(image),
 			&minecraft.MinecraftBackupReconciler{Clock: clock, Image: image},
+			&minecraft.MinecraftCommandReconciler{Image: image},
 			&nodedrain.AgentBudget{},
 			metrics.Source(minecraftMetrics),
 			&minecraft.NetworkPolicyReconciler{},
@@ -77,7 +77,6 @@ func agentWatched() map[client.Object]cache.ByObject {
 		&policyv1.PodDisruptionBudget{}: ours,
 		&corev1.Node{}:                  {Transform: onlyCordon},
 		&corev1.Secret{}:                inSystemNamespace,
-		&discoveryv1.EndpointSlice{}:    inSystemNamespace,
 	}
 }
 

@@ -14,8 +14,10 @@ import (
 	"skerry.dev/skerry/controllers/fleet"
 	"skerry.dev/skerry/controllers/submarineragent"
 	"skerry.dev/skerry/internal/addresses/allocator"
+	"skerry.dev/skerry/internal/fleet/edgereport"
 	"skerry.dev/skerry/internal/fleet/work"
 	"skerry.dev/skerry/internal/kube/metrics"
+	"skerry.dev/skerry/internal/minecraft/commandhub"
 	"skerry.dev/skerry/internal/tunnel/gateway"
 )
 
@@ -38,6 +40,7 @@ func hubControllers(clock clock.PassiveClock, image string, runsAll bool) map[st
 			&fleet.FederationOperatorReconciler{Clock: clock},
 			&fleet.FederationHostReconciler{},
 			&fleet.FederationMemberReconciler{Clock: clock},
+			&commandhub.Reconciler{},
 			metrics.Source(memberMetrics),
 		},
 		"tunnel": {
@@ -59,15 +62,19 @@ func hubWatched() map[client.Object]cache.ByObject {
 		&rbacv1.Role{}:           ours,
 		&rbacv1.RoleBinding{}:    ours,
 		&coordinationv1.Lease{}:  ours,
+		&corev1.Pod{}:            edgereport.OnlyRouterPods(),
 		&corev1.Node{}:           {Transform: gateway.OnlyNetwork},
 		&corev1.Service{}:        {Transform: onlyLoadBalancers},
 	}
 }
 
-// onlyLoadBalancers empties the other Services. Kubernetes selects by spec.type only from 1.31 on.
+// onlyLoadBalancers empties the other Services, but for the router's. Kubernetes selects by spec.type only from 1.31 on.
 func onlyLoadBalancers(obj any) (any, error) {
 	service, isService := obj.(*corev1.Service)
 	if !isService || service.Spec.Type == corev1.ServiceTypeLoadBalancer {
+		return obj, nil
+	}
+	if service.Namespace == fleetv1.SystemNamespace && service.Name == edgereport.RouterService {
 		return obj, nil
 	}
 	identity := metav1.ObjectMeta{

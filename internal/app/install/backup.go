@@ -184,7 +184,8 @@ func (b *collector) takeDeliveries(ctx context.Context) {
 		if err := rebaseWork(obj); err != nil {
 			b.fail(fmt.Errorf("converting the work %s: %w", name, err))
 		}
-		return !slices.Contains(tunnelWorks, name) && name != manifests.UpgradeWork
+		isCommand := obj.GetLabels()[minecraftv1.CommandLabel] != ""
+		return !slices.Contains(tunnelWorks, name) && name != manifests.UpgradeWork && !isCommand
 	})
 	b.take(ctx, schedulingv1.GroupVersion.WithKind("ReplicaSchedulingPreference"), nil)
 	b.take(ctx, packsv1.GroupVersion.WithKind("ResourcePack"), isOriginal)

@@ -10,6 +10,7 @@ import (
 
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	"skerry.dev/skerry/internal/fleet/manifests"
+	"skerry.dev/skerry/internal/minecraft/action"
 	"skerry.dev/skerry/internal/version"
 )
 
@@ -56,6 +57,10 @@ func (c component) container(image string, isHub bool) corev1.Container {
 	container := manifests.Container(string(c), image, manifests.HealthPort, manifests.MetricsPort)
 	if c != routerComponent {
 		container.Env = []corev1.EnvVar{{Name: version.ImageVariable, Value: image}}
+		if c == agentComponent {
+			podIP := &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{APIVersion: "v1", FieldPath: "status.podIP"}}
+			container.Env = append(container.Env, corev1.EnvVar{Name: action.PodIPVariable, ValueFrom: podIP})
+		}
 		return container
 	}
 	container.Ports = append(container.Ports, corev1.ContainerPort{Name: "minecraft", ContainerPort: minecraftv1.DefaultPort})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"skerry.dev/skerry/internal/fleet/work"
 	"skerry.dev/skerry/internal/kube/apply"
@@ -19,6 +20,10 @@ func (c *Cluster) inventories(ctx context.Context) ([]*work.Inventory, error) {
 	return inventories, nil
 }
 
+func isCommand(inventory *work.Inventory) bool {
+	return strings.HasPrefix(inventory.Work(), work.CommandPrefix)
+}
+
 // checkWorkloadsChosen fails if workloads were delivered, and the user has not said what becomes of them.
 func (c *Cluster) checkWorkloadsChosen(ctx context.Context, removal Removal) error {
 	inventories, err := c.inventories(ctx)
@@ -26,6 +31,7 @@ func (c *Cluster) checkWorkloadsChosen(ctx context.Context, removal Removal) err
 		return err
 	}
 	delivered := slices.DeleteFunc(inventories, isTunnel)
+	delivered = slices.DeleteFunc(delivered, isCommand)
 	if len(delivered) > 0 && !removal.KeepWorkloads && !removal.RemoveWorkloads {
 		return fmt.Errorf("%d deliveries from a hub are on this cluster: choose --keep-workloads or --remove-workloads", len(delivered))
 	}
@@ -59,7 +65,7 @@ func (c *Cluster) pruneDeliveries(ctx context.Context, removal Removal) (status.
 	for _, inventory := range inventories {
 		options := inventory.PruneOptions()
 		options.DeleteData = removal.DeleteData
-		if !removal.RemoveWorkloads {
+		if !removal.RemoveWorkloads && !isCommand(inventory) {
 			options.Orphan = func(apply.Key) bool { return true }
 		}
 		pruned, err := c.finalizeInventory(ctx, inventory, options)

@@ -17,6 +17,7 @@ import (
 	"skerry.dev/skerry/internal/fleet/work"
 	"skerry.dev/skerry/internal/kube/apply"
 	"skerry.dev/skerry/internal/kube/keys"
+	"skerry.dev/skerry/internal/minecraft/command"
 	"skerry.dev/skerry/internal/tunnel/broker"
 )
 
@@ -49,6 +50,7 @@ func systemManifests(isHub bool, settings Settings, extra ...client.Object) ([]a
 	objects = append(objects, admissionPolicies(isHub)...)
 	objects = append(objects, definitions...)
 	objects = append(objects,
+		command.TenantRole(),
 		&corev1.ServiceAccount{ObjectMeta: inSystem(work.ApplierAccount)},
 		manifests.Binding("ClusterRole", "cluster-admin", fleetv1.SystemNamespace, work.ApplierAccount),
 	)
@@ -84,7 +86,7 @@ func systemNamespace() *corev1.Namespace {
 }
 
 func admissionPolicies(isHub bool) []client.Object {
-	policies := slices.Concat(gamePodPolicy(), crdguard.Policy(isHub, owner), keys.Policy())
+	policies := slices.Concat(gamePodPolicy(), crdguard.Policy(isHub, owner), keys.Policy(), command.Policy())
 	if !isHub {
 		return policies
 	}

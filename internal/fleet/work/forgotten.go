@@ -21,6 +21,9 @@ import (
 
 const forgottenIndex = "forgotten"
 
+// CommandPrefix begins the name of a work that delivers a MinecraftCommand. That is no workload, and deletes itself in time.
+const CommandPrefix = "minecraftcommand."
+
 // keepForgotten handles a work that is not on the hub.
 // Nobody has asked for its removal, so its objects stay, and are reported.
 func (r *reconciler) keepForgotten(ctx context.Context, req reconcile.Request) error {
@@ -138,7 +141,8 @@ func Forgotten(inventories []workv1.AppliedManifestWork, hub Source) []Delivery 
 	var deliveries []Delivery
 	for _, record := range inventories {
 		refs := recordedRefs(&record)
-		if isForgotten(&record) && slices.Contains(hashes, record.Spec.HubHash) && len(refs) > 0 {
+		isWorkload := len(refs) > 0 && !strings.HasPrefix(record.Spec.ManifestWorkName, CommandPrefix)
+		if isForgotten(&record) && slices.Contains(hashes, record.Spec.HubHash) && isWorkload {
 			deliveries = append(deliveries, describeDelivery(record.Spec.ManifestWorkName, refs))
 		}
 	}

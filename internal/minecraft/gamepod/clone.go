@@ -20,6 +20,7 @@ func CloneSpec(ctx context.Context, c client.Reader, model *minecraftv1.Minecraf
 	spec.Hostnames = nil
 	spec.Stopped = false
 	spec.RestoreFrom = nil
+	spec.Home = nil
 
 	plan, err := Draft(model, "")
 	if err != nil {
@@ -34,8 +35,8 @@ func CloneSpec(ctx context.Context, c client.Reader, model *minecraftv1.Minecraf
 	claim := &corev1.PersistentVolumeClaim{}
 	err = c.Get(ctx, client.ObjectKey{Namespace: model.Namespace, Name: worldVolume.PersistentVolumeClaim.ClaimName}, claim)
 	switch {
-	case apierrors.IsNotFound(err):
-		// A claim that has been lost leaves the size to the default.
+	case apierrors.IsNotFound(err) || apierrors.IsForbidden(err):
+		// A claim that has been lost, or that the user may not read, leaves the size to the spec.
 		spec.Storage = cmp.Or(spec.Storage, &minecraftv1.Storage{})
 	case err != nil:
 		return spec, fmt.Errorf("reading the world's volume claim: %w", err)
@@ -62,6 +63,29 @@ func CloneSpec(ctx context.Context, c client.Reader, model *minecraftv1.Minecraf
 		return spec, fmt.Errorf("%s has volumes that cannot be copied for it: create the new server with stopped: true first", model.Name)
 	}
 	return spec, nil
+}
+
+// CloneMemberSpec is CloneSpec for a member of a stateful set that is on another cluster.
+func CloneMemberSpec(
+	ctx context.Context, c client.Reader, set *minecraftv1.MinecraftStatefulSet, member string,
+) (minecraftv1.MinecraftServerSpec, error) {
+	model := &minecraftv1.MinecraftServer{Spec: *set.Spec.Template.Spec.DeepCopy()}
+	model.Namespace = set.Namespace
+	model.Name = member
+	model.Labels = map[string]string{minecraftv1.StatefulSetLabel: set.Name}
+	pod := &model.Spec.Template.Spec
+	for _, claim := range set.Spec.VolumeClaimTemplates {
+		volume := corev1.Volume{Name: claim.Metadata.Name}
+		volume.PersistentVolumeClaim = &corev1.PersistentVolumeClaimVolumeSource{ClaimName: volume.Name + "-" + member}
+		pod.Volumes = slices.DeleteFunc(pod.Volumes, func(other corev1.Volume) bool { return other.Name == volume.Name })
+		pod.Volumes = append(pod.Volumes, volume)
+	}
+	spec, err := CloneSpec(ctx, c, model)
+	// CloneSpec refuses a member with more than one.
+	for _, claim := range set.Spec.VolumeClaimTemplates {
+		spec.Storage = &minecraftv1.Storage{Size: claim.Spec.Resources.Requests.Storage(), StorageClassName: claim.Spec.StorageClassName}
+	}
+	return spec, err
 }
 
 func hasVolumeClaim(pod *corev1.PodSpec) bool {

@@ -11,6 +11,7 @@ import (
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	skerrymeta "skerry.dev/skerry/api/meta"
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
+	"skerry.dev/skerry/internal/fleet/kubefed"
 	"skerry.dev/skerry/internal/fleet/registration"
 	"skerry.dev/skerry/internal/kube/status"
 )
@@ -68,6 +69,8 @@ type Workload struct {
 	SleepMOTD string                 `json:"sleepMOTD,omitempty"`
 	// Rollout is set for a federated object whose changes are staged.
 	Rollout *State `json:"rollout,omitempty"`
+	// Worlds says where a federated game's lasting worlds are.
+	Worlds []kubefed.WorldStatus `json:"worlds,omitempty"`
 }
 
 func stateOf(obj status.Object) State { return stateFrom(status.ReadyOf(obj)) }

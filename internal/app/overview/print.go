@@ -14,6 +14,7 @@ import (
 	skerrymeta "skerry.dev/skerry/api/meta"
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	"skerry.dev/skerry/internal/app/progress"
+	"skerry.dev/skerry/internal/fleet/kubefed"
 )
 
 // table aligns its cells, and makes them safe to print.
@@ -101,6 +102,9 @@ func (t table) workloads(title string, workloads []Workload) {
 		for _, placed := range workload.Copies {
 			t.row("  on "+placed.Name, "", count(placed.Players), placed.describe())
 		}
+		for _, world := range workload.Worlds {
+			t.row("  world "+world.Server, "", "", describeWorld(world))
+		}
 	}
 }
 
@@ -119,6 +123,27 @@ func (t table) packs(packs []Pack) {
 func (e Eviction) describe() string {
 	return fmt.Sprintf("The hub no longer places %s here. Unless it does again, or this agent is updated, its objects are deleted after %s",
 		e.Work, e.NotBefore.Local().Format(time.DateTime))
+}
+
+// describeWorld leaves the cause of a wait to the clusters' states.
+func describeWorld(world kubefed.WorldStatus) string {
+	text := "On " + world.Cluster
+	if world.LostTime != nil {
+		text += ", last heard from at " + world.LostTime.Local().Format(time.DateTime)
+	}
+	if move := world.Move; move != nil {
+		text += fmt.Sprintf(", moving from %s to %s: %s", move.From, move.To, move.Phase)
+		if move.Copied < move.Total {
+			text += fmt.Sprintf(", %.0f%%", 100*float64(move.Copied)/float64(move.Total))
+		}
+	}
+	for _, left := range world.LeftBehind {
+		text += "; left behind on " + left.Cluster
+		if left.PlayedUntil != nil {
+			text += ", and played on there until " + left.PlayedUntil.Local().Format(time.DateTime)
+		}
+	}
+	return text
 }
 
 func describeLink(link fleetv1.Link) string {

@@ -1,11 +1,13 @@
 package overview
 
 import (
+	"io"
 	"strings"
 	"testing"
 
 	apinetv1 "skerry.dev/skerry/api/apinet/v1alpha1"
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	"skerry.dev/skerry/internal/fleet/kubefed"
 )
 
 func sampleHub() *Overview {
@@ -55,6 +57,26 @@ games/settings   ConfigMap   -         Not ready
 	var got strings.Builder
 	if err := sampleHub().Print(&got); err != nil || got.String() != want {
 		t.Errorf("got %v and\n%s", err, got.String())
+	}
+}
+
+func TestEachWorldHasALineWithItsHomeAndItsMove(t *testing.T) {
+	o := sampleHub()
+	o.Federated[0].Worlds = []kubefed.WorldStatus{
+		{Server: "a-1", Cluster: "shop", Move: &kubefed.MoveStatus{From: "shop", To: "home", Phase: "Copying", Copied: 1, Total: 4}},
+		{Server: "a-2", Cluster: "home", LeftBehind: []kubefed.LeftBehindStatus{{Cluster: "shop"}}},
+	}
+	for _, write := range []func(io.Writer) error{o.Print, o.Tree} {
+		var got strings.Builder
+		if err := write(&got); err != nil {
+			t.Fatal(err)
+		}
+		words := strings.Join(strings.Fields(got.String()), " ")
+		for _, want := range []string{"world a-1 On shop, moving from shop to home: Copying, 25%", "world a-2 On home; left behind on shop"} {
+			if !strings.Contains(words, want) {
+				t.Errorf("%q is missing from\n%s", want, got.String())
+			}
+		}
 	}
 }
 

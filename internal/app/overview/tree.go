@@ -127,6 +127,9 @@ func workloadBranches(workloads []Workload) (branches []branch) {
 			b.children = append(b.children, leaf("rollout", *w.Rollout))
 		}
 		b.children = append(b.children, workloadBranches(w.Copies)...)
+		for _, world := range w.Worlds {
+			b.children = append(b.children, branch{text: "world " + world.Server + "  " + describeWorld(world)})
+		}
 		branches = append(branches, b)
 	}
 	return branches

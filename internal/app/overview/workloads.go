@@ -50,7 +50,7 @@ func federatedWorkloads(ctx context.Context, c client.Reader, namespace string) 
 }
 
 func federatedWorkload(obj *kubefed.Object) Workload {
-	workload := Workload{Kind: obj.Kind, Namespace: obj.Namespace, Name: obj.Name, State: stateOf(obj)}
+	workload := Workload{Kind: obj.Kind, Namespace: obj.Namespace, Name: obj.Name, State: stateOf(obj), Worlds: obj.Status.Worlds}
 	if rollout := meta.FindStatusCondition(obj.Status.Conditions, fleetv1.ConditionRolledOut); rollout != nil {
 		workload.Rollout = ptr.To(stateFrom(status.Of(rollout)))
 	}

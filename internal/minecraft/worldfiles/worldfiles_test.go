@@ -175,9 +175,12 @@ func TestTheWorldIsFoundHoweverItWasPacked(t *testing.T) {
 		"a server's folder": {bukkit.with(files{
 			"server.properties": "x", "plugins/a.jar": "x", "worlds.txt": "x", ".skerry-previous/world/level.dat": "old",
 		}), bukkit},
-		"with a dimension's level.dat": {vanilla.with(files{"world/DIM-1/level.dat": "x"}), vanilla.with(files{"world/DIM-1/level.dat": "x"})},
-		"with both spellings":          {vanilla.with(files{"world/Region/a": "x"}), vanilla.with(files{"world/Region/a": "x"})},
-		"with a mod's database":        {vanilla.with(files{"world/db/a": "x"}), vanilla.with(files{"world/db/a": "x"})},
+		"with a dimension's level.dat": {
+			vanilla.with(files{"world/DIM-1/level.dat": "x"}),
+			vanilla.with(files{"world/DIM-1/level.dat": "x"}),
+		},
+		"with both spellings":   {vanilla.with(files{"world/Region/a": "x"}), vanilla.with(files{"world/Region/a": "x"})},
+		"with a mod's database": {vanilla.with(files{"world/db/a": "x"}), vanilla.with(files{"world/db/a": "x"})},
 		"with links inside": {
 			vanilla.with(files{"world/copy": linkTo + "level.dat", "world/mirror": linkTo + "region"}),
 			vanilla.with(files{"world/copy": "\x1f\x8blevel", "world/mirror/r.0.-1.mca": "blocks"}),
@@ -191,7 +194,8 @@ func TestTheWorldIsFoundHoweverItWasPacked(t *testing.T) {
 }
 
 func TestWhatOnlyAZipCanHave(t *testing.T) {
-	given := vanilla.replacing("world/", `./Caf`+"\x82"+`\`).with(files{"/": "", "./": "", "./Caf\x82\\datapacks\\": "", "./Caf\x82/\x9a.txt": "x"})
+	given := vanilla.replacing("world/", `./Caf`+"\x82"+`\`)
+	given = given.with(files{"/": "", "./": "", "./Caf\x82\\datapacks\\": "", "./Caf\x82/\x9a.txt": "x"})
 	same(t, imported(t, given.zip(t, t.TempDir())), vanilla.with(files{"world/Ü.txt": "x"}))
 }
 
@@ -294,7 +298,8 @@ func TestAnExportReplacesOnlyAWorldAndOnlyByForce(t *testing.T) {
 	mine := bukkit.with(files{"notes.txt": "mine", "old.ZIP": "mine"})
 	dir := mine.folder(t, t.TempDir())
 	for target, cause := range map[string]string{
-		".": "--force", "old.ZIP": "--force", "notes.txt": "is a file", "world": "a world itself", "a.tar.gz": ".zip", "a/b.zip": "cannot be made",
+		".": "--force", "old.ZIP": "--force", "notes.txt": "is a file",
+		"world": "a world itself", "a.tar.gz": ".zip", "a/b.zip": "cannot be made",
 	} {
 		refused(t, Output{Path: filepath.Join(dir, target)}.Check(), cause)
 	}

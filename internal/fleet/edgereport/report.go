@@ -22,10 +22,12 @@ import (
 	"skerry.dev/skerry/internal/netutil/cidr"
 )
 
-// The ports at which an edge's router takes connections from the hub's.
+// The ports at which a router takes connections through the tunnel.
 const (
+	// PlayerPort is for streams from any cluster, and on an edge also for the players that the hub passes on.
 	PlayerPort = 9584
-	APIPort    = 9585
+	// APIPort is an edge's, for the hub alone.
+	APIPort = 9585
 )
 
 // RouterService is the router's Service, in Skerry's namespace.
@@ -39,6 +41,8 @@ type Report struct {
 	// Routers are its ready routers, at their addresses in the tunnel.
 	Routers   []netip.Addr `json:"routers,omitempty"`
 	Workloads []Workload   `json:"workloads,omitempty"`
+	// Streams is true if its Skerry knows streams. The first release does not.
+	Streams bool `json:"streams,omitempty"`
 }
 
 // Workload is the capacity behind some host names.
@@ -52,6 +56,8 @@ type Workload struct {
 	Sleep    *minecraftv1.Sleep `json:"sleep,omitempty"`
 	Wakeable bool               `json:"wakeable,omitempty"`
 	Starting bool               `json:"starting,omitempty"`
+	// Moving is true while a world of its is between two clusters.
+	Moving bool `json:"moving,omitempty"`
 }
 
 // Encode leaves out the last workloads, if not all fit.
@@ -84,19 +90,30 @@ type Edge struct {
 }
 
 // FromLease reads a lease's report. An edge can point the hub only at its own subnets,
-// and only while the tunnel reaches those.
+// and only while the tunnel reaches those. Loopback addresses count only for a hub that is on loopback itself.
 func FromLease(instance *fleetv1.PhysicalInstance, lease *coordinationv1.Lease) Edge {
-	tunnel := instance.Status.Tunnel
-	if tunnel == nil || !tunnel.Connected || instance.DeletionTimestamp != nil {
+	believed := believedOf(instance.Status.Tunnel)
+	if believed == nil || instance.DeletionTimestamp != nil {
 		return Edge{PhysicalInstance: instance}
 	}
 	report := reportIn(lease)
-	subnets, _ := cidr.Parse(tunnel.Subnets...) // The broker has admitted them.
-	report.Routers = slices.DeleteFunc(report.Routers, func(router netip.Addr) bool { return !cidr.Holds(subnets, router) })
+	report.Routers = slices.DeleteFunc(report.Routers, func(router netip.Addr) bool { return !believed(router) })
 	if len(report.Routers) == 0 {
 		report.Workloads = nil
 	}
 	return Edge{PhysicalInstance: instance, Report: report}
+}
+
+// believedOf returns the test for an edge's addresses, or nil while the edge is out of reach.
+func believedOf(link *fleetv1.Link) func(netip.Addr) bool {
+	if OnLoopback() {
+		return netip.Addr.IsLoopback
+	}
+	if link == nil || !link.Connected {
+		return nil
+	}
+	subnets, _ := cidr.Parse(link.Subnets...) // The broker has admitted them.
+	return func(address netip.Addr) bool { return cidr.Holds(subnets, address) && !address.IsLoopback() }
 }
 
 // Edges returns every edge of a hub, by name. Their PhysicalInstances are the cache's own.
@@ -136,7 +153,12 @@ func HubSubnets(ctx context.Context, c client.Reader) ([]netip.Prefix, error) {
 	}
 	var subnets []netip.Prefix
 	for _, hub := range hubs.Items {
-		if hub.Status.Tunnel != nil && metav1.GetControllerOf(&hub) != nil {
+		switch {
+		case metav1.GetControllerOf(&hub) == nil:
+			continue
+		case OnLoopback() && !hub.Spec.TunnelDeclined:
+			subnets = []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}
+		case hub.Status.Tunnel != nil:
 			subnets, _ = cidr.Parse(hub.Status.Tunnel.Subnets...) // The broker has admitted them.
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
+	"skerry.dev/skerry/internal/fleet/edgereport"
 	"skerry.dev/skerry/internal/kube/setup"
 	"skerry.dev/skerry/internal/kube/status"
 )
@@ -62,8 +63,8 @@ func routedEdges(ctx context.Context, c client.Reader) ([]fleetv1.PhysicalInstan
 	if client.IgnoreNotFound(err) != nil {
 		return nil, fmt.Errorf("reading the ConnectionHub: %w", err)
 	}
-	hasTunnel := hub.Spec.SubmarinerSpec != nil
-	if !hasTunnel {
+	reachesEdges := hub.Spec.SubmarinerSpec != nil || edgereport.OnLoopback()
+	if !reachesEdges {
 		return nil, nil
 	}
 	var edges fleetv1.PhysicalInstanceList

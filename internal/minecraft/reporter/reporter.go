@@ -5,19 +5,19 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
-	"k8s.io/utils/ptr"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/cluster"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	"skerry.dev/skerry/internal/fleet/edgereport"
@@ -27,8 +27,6 @@ import (
 	"skerry.dev/skerry/internal/kube/setup"
 	"skerry.dev/skerry/internal/kube/status"
 	"skerry.dev/skerry/internal/minecraft/hostnames"
-	"skerry.dev/skerry/internal/netutil/cidr"
-	"skerry.dev/skerry/internal/tunnel/globalnet"
 )
 
 const (
@@ -46,6 +44,7 @@ type Reporter struct {
 	Clock     clock.PassiveClock
 
 	client      client.Reader
+	routerPods  client.Reader
 	localConfig *rest.Config
 	// sentDigest is that of the report which the hub is known to have.
 	sentDigest string
@@ -54,6 +53,11 @@ type Reporter struct {
 
 // SetupWithManager registers the reporter. On a hub it does nothing.
 func (r *Reporter) SetupWithManager(mgr ctrl.Manager) error {
+	routerPods, err := cacheRouterPods(mgr)
+	if err != nil {
+		return err
+	}
+	r.routerPods = routerPods
 	r.client = mgr.GetClient()
 	r.localConfig = rest.CopyConfig(mgr.GetConfig())
 	enqueue := setup.OneDelayed(func() time.Duration { return batchDelay })
@@ -65,7 +69,7 @@ func (r *Reporter) SetupWithManager(mgr ctrl.Manager) error {
 		Watches(&fleetv1.ConnectionHub{}, enqueue).
 		Watches(&fleetv1.SubmarinerOperator{}, enqueue).
 		Watches(&corev1.Secret{}, enqueue).
-		Watches(&discoveryv1.EndpointSlice{}, enqueue)
+		WatchesRawSource(source.Kind[client.Object](routerPods, &corev1.Pod{}, enqueue))
 	for _, kind := range hostnames.Kinds() {
 		b.Watches(kind, enqueue)
 	}
@@ -118,11 +122,11 @@ func (r *Reporter) sendIfDue(ctx context.Context, hubConfig *rest.Config, namesp
 }
 
 func (r *Reporter) leaseAnnotations(ctx context.Context, hub *fleetv1.ConnectionHub) (map[string]string, error) {
-	routers, err := r.routerAddresses(ctx)
+	routers, err := r.routerAddresses(ctx, hub)
 	if err != nil {
 		return nil, err
 	}
-	report := edgereport.Report{Routers: routers}
+	report := edgereport.Report{Routers: routers, Streams: true}
 	if len(routers) > 0 {
 		state, err := hostnames.Read(ctx, r.client, false)
 		if err != nil {
@@ -145,51 +149,27 @@ func (r *Reporter) leaseAnnotations(ctx context.Context, hub *fleetv1.Connection
 	}, nil
 }
 
-// routerAddresses is empty while there is no tunnel.
-func (r *Reporter) routerAddresses(ctx context.Context) ([]netip.Addr, error) {
-	tunnel := &fleetv1.SubmarinerOperator{}
-	err := r.client.Get(ctx, client.ObjectKey{Name: fleetv1.SubmarinerOperatorName}, tunnel)
-	if client.IgnoreNotFound(err) != nil {
-		return nil, fmt.Errorf("reading the SubmarinerOperator: %w", err)
+// routerAddresses is empty while the hub cannot reach the routers.
+func (r *Reporter) routerAddresses(ctx context.Context, hub *fleetv1.ConnectionHub) ([]netip.Addr, error) {
+	if hub.Spec.Tunnel.Declined {
+		return nil, nil
 	}
-	var list discoveryv1.EndpointSliceList
-	ofRouter := client.MatchingLabels{discoveryv1.LabelServiceName: edgereport.RouterService}
-	if err := r.client.List(ctx, &list, client.InNamespace(fleetv1.SystemNamespace), ofRouter); err != nil {
-		return nil, fmt.Errorf("listing the routers' EndpointSlices: %w", err)
+	pods, err := edgereport.ReadyRouters(ctx, r.routerPods)
+	if err != nil {
+		return nil, err
 	}
-	return readyInTunnel(list.Items, tunnel.Status.Ranges), nil
+	return edgereport.FromOtherClusters(ctx, r.client, edgereport.AddressesOf(pods))
 }
 
-// readyInTunnel returns the addresses at which the hub reaches the ready endpoints, in order.
-func readyInTunnel(endpointSlices []discoveryv1.EndpointSlice, ranges []fleetv1.MappedRange) []netip.Addr {
-	var addresses []netip.Addr
-	for _, slice := range endpointSlices {
-		for _, endpoint := range slice.Endpoints {
-			own, err := netip.ParseAddr(endpoint.Addresses[0])
-			if err != nil || !ptr.Deref(endpoint.Conditions.Ready, true) {
-				continue
-			}
-			if public, found := toPublic(own, ranges); found {
-				addresses = append(addresses, public)
-			}
-		}
+// cacheRouterPods makes a cache of its own, as the agent's has only the pods of games.
+func cacheRouterPods(mgr ctrl.Manager) (cache.Cache, error) {
+	routers, err := cluster.New(mgr.GetConfig(), func(o *cluster.Options) {
+		o.Scheme = mgr.GetScheme()
+		o.HTTPClient = mgr.GetHTTPClient()
+		o.Cache.ByObject = map[client.Object]cache.ByObject{&corev1.Pod{}: edgereport.OnlyRouterPods()}
+	})
+	if err != nil {
+		return nil, fmt.Errorf("making a cache of the routers' pods: %w", err)
 	}
-	slices.SortFunc(addresses, netip.Addr.Compare)
-	// The hub may have no IPv6, and every cluster that has both families has IPv4.
-	if slices.ContainsFunc(addresses, netip.Addr.Is4) {
-		addresses = slices.DeleteFunc(addresses, netip.Addr.Is6)
-	}
-	return addresses
-}
-
-func toPublic(address netip.Addr, ranges []fleetv1.MappedRange) (netip.Addr, bool) {
-	for _, mapped := range ranges {
-		pair, err := cidr.Parse(mapped.Own, mapped.Public)
-		if err != nil || len(pair) != 2 || !pair[0].Contains(address) {
-			continue
-		}
-		mapping := globalnet.Mapping{{Own: pair[0], Public: pair[1]}}
-		return mapping.ToPublic(address), true
-	}
-	return netip.Addr{}, false
+	return routers.GetCache(), mgr.Add(routers)
 }

@@ -72,3 +72,14 @@ func Holds(prefixes []netip.Prefix, address netip.Addr) bool {
 func OfFamily(prefixes []netip.Prefix, is4 bool) []netip.Prefix {
 	return slices.DeleteFunc(slices.Clone(prefixes), func(prefix netip.Prefix) bool { return prefix.Addr().Is4() != is4 })
 }
+
+// Move returns the address that has the same place in another range of the same size.
+func Move(address netip.Addr, from, to netip.Prefix) netip.Addr {
+	moved := address.As16()
+	fromBytes := from.Addr().As16()
+	toBytes := to.Addr().As16()
+	for i := range moved {
+		moved[i] ^= fromBytes[i] ^ toBytes[i]
+	}
+	return netip.AddrFrom16(moved).Unmap()
+}

@@ -84,7 +84,7 @@ func (m Mapping) Subnets() []netip.Prefix {
 func (m Mapping) ToPublic(address netip.Addr) netip.Addr {
 	for _, pair := range m {
 		if pair.Own.Contains(address) {
-			return move(address, pair.Own, pair.Public)
+			return cidr.Move(address, pair.Own, pair.Public)
 		}
 	}
 	return address
@@ -94,19 +94,8 @@ func (m Mapping) ToPublic(address netip.Addr) netip.Addr {
 func (m Mapping) ToOwn(address netip.Addr) netip.Addr {
 	for _, pair := range m {
 		if pair.Public.Contains(address) {
-			return move(address, pair.Public, pair.Own)
+			return cidr.Move(address, pair.Public, pair.Own)
 		}
 	}
 	return address
-}
-
-// move returns the address that has the same place in another range of the same size.
-func move(address netip.Addr, from, to netip.Prefix) netip.Addr {
-	moved := address.As16()
-	fromBytes := from.Addr().As16()
-	toBytes := to.Addr().As16()
-	for i := range moved {
-		moved[i] ^= fromBytes[i] ^ toBytes[i]
-	}
-	return netip.AddrFrom16(moved).Unmap()
 }

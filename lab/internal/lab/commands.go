@@ -121,7 +121,10 @@ func startCommand() *cobra.Command {
 				return err
 			}
 			// The router may have got another address.
-			return c.lab.save()
+			if err := c.lab.save(); err != nil {
+				return err
+			}
+			return c.annotateRouter(ctx)
 		}),
 	}
 }

@@ -10,10 +10,14 @@ import (
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	"skerry.dev/skerry/internal/app/progress"
+	"skerry.dev/skerry/internal/fleet/edgereport"
 	"skerry.dev/skerry/internal/fleet/registration"
 	"skerry.dev/skerry/internal/kube/status"
 	"skerry.dev/skerry/internal/minecraft/mcproto"
@@ -72,10 +76,31 @@ func (l *Lab) setUpSkerry(ctx context.Context, reporter *progress.Reporter, sinc
 				return err
 			}
 		}
+		if err := c.annotateRouter(ctx); err != nil {
+			return err
+		}
 		return reporter.Wait(ctx, c.Name+": checking its agent and its router", func() (status.Condition, error) {
 			return c.readyCondition(ctx, hubClient, since)
 		})
 	})
+}
+
+// annotateRouter lets commands on this machine reach the router of real nodes, whose own addresses exist only inside the lab.
+func (c *Cluster) annotateRouter(ctx context.Context) error {
+	if c.lab.Nodes != realNodes {
+		return nil
+	}
+	clusterClient, err := c.client()
+	if err != nil {
+		return err
+	}
+	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: fleetv1.SystemNamespace, Name: edgereport.RouterService}}
+	annotate := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: %q}}}`, fleetv1.RouterAddressesAnnotation, c.Router)
+	err = clusterClient.Patch(ctx, service, client.RawPatch(types.MergePatchType, annotate))
+	if client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("annotating the router's Service of %s: %w", c.Name, err)
+	}
+	return nil
 }
 
 func (c *Cluster) join(ctx context.Context, reporter *progress.Reporter, hub *Cluster, hubClient client.Client) error {

@@ -51,17 +51,22 @@ func RunRouter(ctx context.Context, cluster *rest.Config, options RouterOptions,
 	if err := followRoutes(mgr, r, options.Edges); err != nil {
 		return err
 	}
-	var fromHub net.Listener
 	switch {
 	case options.Edges:
 		err = apirelay.OnHub(mgr, options.ListenHost)
 	case setup.Serves(mgr, &fleetv1.CloudInstance{}):
-		fromHub, err = listenForHub(ctx, mgr, r, options.ListenHost)
+		err = trustHub(mgr, r, options.ListenHost)
+	default:
+		return serveBeside(ctx, r, listener, nil, mgr.Start)
 	}
 	if err != nil {
 		return err
 	}
-	return serveBeside(ctx, r, listener, fromHub, mgr.Start)
+	fromTunnel, err := relay.Listen(ctx, net.JoinHostPort(options.ListenHost, strconv.Itoa(edgereport.PlayerPort)))
+	if err != nil {
+		return fmt.Errorf("listening for the other clusters: %w", err)
+	}
+	return serveBeside(ctx, r, listener, fromTunnel, mgr.Start)
 }
 
 // followRoutes keeps the router's table current, and makes the process Ready once it has the first.
@@ -78,19 +83,15 @@ func followRoutes(mgr ctrl.Manager, r *router.Router, toEdges bool) error {
 	})
 }
 
-// listenForHub has an edge take the players and the API connections that its hub passes on. It returns the players' listener.
-func listenForHub(ctx context.Context, mgr ctrl.Manager, r *router.Router, host string) (net.Listener, error) {
-	listener, err := relay.Listen(ctx, net.JoinHostPort(host, strconv.Itoa(edgereport.PlayerPort)))
-	if err != nil {
-		return nil, fmt.Errorf("listening for the hub's players: %w", err)
-	}
+// trustHub has an edge take the players and the API connections that its hub passes on.
+func trustHub(mgr ctrl.Manager, r *router.Router, host string) error {
 	if err := r.FollowHub(mgr); err != nil {
-		return nil, fmt.Errorf("watching the hub's subnets: %w", err)
+		return fmt.Errorf("watching the hub's subnets: %w", err)
 	}
 	if err := apirelay.OnEdge(mgr, host); err != nil {
-		return nil, fmt.Errorf("setting up the API relay: %w", err)
+		return fmt.Errorf("setting up the API relay: %w", err)
 	}
-	return listener, nil
+	return nil
 }
 
 // RunFixedRouter routes the connections of listener by the table that r has, with no cluster.
@@ -104,15 +105,15 @@ func RunFixedRouter(ctx context.Context, metricsAddress string, r *router.Router
 	return serveBeside(ctx, r, listener, nil, server.Start)
 }
 
-// serveBeside keeps support running until the last player has left, which can be long after ctx has ended. fromHub may be nil.
-func serveBeside(ctx context.Context, r *router.Router, listener, fromHub net.Listener, support func(context.Context) error) error {
+// serveBeside keeps support running until the last player has left, which can be long after ctx has ended. fromTunnel may be nil.
+func serveBeside(ctx context.Context, r *router.Router, listener, fromTunnel net.Listener, support func(context.Context) error) error {
 	supporting, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return support(supporting) })
 	var serving sync.WaitGroup
-	if fromHub != nil {
-		serving.Go(func() { r.ServeHub(ctx, fromHub) })
+	if fromTunnel != nil {
+		serving.Go(func() { r.ServeTunnel(ctx, fromTunnel) })
 	}
 	r.Serve(ctx, listener)
 	serving.Wait()

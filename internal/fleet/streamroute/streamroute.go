@@ -19,6 +19,9 @@ import (
 // maxRouters is as many as a move's order holds.
 const maxRouters = 8
 
+// ErrNoAddress means that the way is open, but for an address of the router, which the user may know.
+var ErrNoAddress = errors.New("the router has no address outside its cluster")
+
 // Between returns the routers through which a pod on the member from reaches the member to, in the order to try them.
 // c reads the hub.
 func Between(ctx context.Context, c client.Reader, from, to string) ([]string, error) {
@@ -89,9 +92,8 @@ func FromOutside(ctx context.Context, c client.Reader, cluster string) ([]string
 	}
 	addresses := entrance.addresses()
 	if len(addresses) == 0 {
-		return nil, fmt.Errorf("the router of %s has no address outside its cluster: make the Service %s/%s a LoadBalancer or a NodePort, "+
-			"or give its address in the annotation %s", hub.Spec.InstanceName, fleetv1.SystemNamespace, edgereport.RouterService,
-			fleetv1.RouterAddressesAnnotation)
+		return nil, fmt.Errorf("on %s, %w: make the Service %s/%s a LoadBalancer or a NodePort, or give its address in the annotation %s",
+			hub.Spec.InstanceName, ErrNoAddress, fleetv1.SystemNamespace, edgereport.RouterService, fleetv1.RouterAddressesAnnotation)
 	}
 	return addresses[:min(len(addresses), maxRouters)], nil
 }

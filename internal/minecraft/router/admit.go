@@ -110,6 +110,7 @@ const (
 	forPings purpose = iota + 1
 	forLogins
 	forPlayer
+	forStreams
 )
 
 // charge takes one connection out of an allowance of the client's address.

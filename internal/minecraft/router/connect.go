@@ -78,7 +78,7 @@ func (c *incoming) connect(ctx context.Context, route *Route) (*session, error) 
 
 // logFailedLogin shows why a server is tried last.
 func logFailedLogin(ctx context.Context, route *Route, backend Backend, cause error) {
-	if errors.Is(cause, errEdgeFull) || !joinLog.Allow() {
+	if errors.Is(cause, errEdgeFull) || errors.Is(cause, errEdgeMoving) || !joinLog.Allow() {
 		return
 	}
 	log.FromContext(ctx).Info("A server did not answer a login", "route", route.Name, "server", backend.Address, "cause", cause.Error())
@@ -112,6 +112,7 @@ func (c *incoming) tryBackends(route *Route, needsSeat bool, use func(Backend) e
 		return fmt.Errorf("unknown host name %q: check the server address", status.Clip(c.host, maxHost))
 	}
 	c.route = route.Name
+	c.sawMove = c.sawMove || route.Moving
 	c.result = resultUnavailable
 	problem := noneReady
 
@@ -142,6 +143,10 @@ func (c *incoming) tryBackends(route *Route, needsSeat bool, use func(Backend) e
 			continue
 		}
 		c.result = resultUnavailable
+		if errors.Is(err, errEdgeMoving) {
+			c.sawMove = true
+			continue
+		}
 		problem = noneAnswer
 		if needsSeat {
 			c.seats.noteFailure(backend.seat(), c.now())

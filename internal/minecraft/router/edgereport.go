@@ -51,5 +51,6 @@ func (r *Route) describe() edgereport.Workload {
 		Sleep:      r.Sleep,
 		Wakeable:   r.Wake != nil,
 		Starting:   r.Starting,
+		Moving:     r.Moving,
 	}
 }

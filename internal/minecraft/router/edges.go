@@ -115,7 +115,11 @@ func (j *jointRoute) add(edge edgereport.Edge, w edgereport.Workload, name strin
 		j.Backends = append(j.Backends, backend)
 	}
 
-	if w.Sleep == nil || !upToDate {
+	if !upToDate {
+		return
+	}
+	j.Moving = j.Moving || w.Moving
+	if w.Sleep == nil {
 		return
 	}
 	j.Sleep = cmp.Or(j.Sleep, w.Sleep)

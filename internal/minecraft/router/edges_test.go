@@ -29,7 +29,7 @@ func startEdgeRouter(t *testing.T, hub []netip.Prefix, table Table) (*Router, st
 	listener := listen(t)
 	r.SetTable(table)
 	r.SetHub(hub)
-	go r.ServeHub(t.Context(), listener)
+	go r.ServeTunnel(t.Context(), listener)
 	return r, listener.Addr().String()
 }
 
@@ -97,11 +97,11 @@ func TestAnEdgeServesOnlyItsHubAndOnlyWhatItReports(t *testing.T) {
 	}
 }
 
-// reportingEdge reports the name "play" for a namespace.
-func reportingEdge(name, router string, w edgereport.Workload, placed ...fleetv1.PlacedHostname) edgereport.Edge {
+// reportingEdge reports the name "play" for a namespace, to a hub on loopback.
+func reportingEdge(t *testing.T, name, router string, w edgereport.Workload, placed ...fleetv1.PlacedHostname) edgereport.Edge {
+	t.Setenv("POD_IP", "127.0.0.1")
 	instance := &fleetv1.PhysicalInstance{ObjectMeta: metav1.ObjectMeta{Name: name}}
 	instance.Status.Hostnames = placed
-	instance.Status.Tunnel = &fleetv1.Link{Connected: true, Subnets: []string{"127.0.0.0/8"}}
 	status.Set(instance, skerrymeta.ConditionReady, status.True("Connected", ""))
 	w.Hostnames = []string{"play"}
 	report := edgereport.Report{Routers: []netip.Addr{netip.MustParseAddr(router)}, Workloads: []edgereport.Workload{w}}
@@ -129,18 +129,18 @@ func hubTable(edges []edgereport.Edge, port uint16, own ...hostnames.Workload) T
 func TestAnEdgeGetsOnlyTheNamesThatTheHubGaveIt(t *testing.T) {
 	ours := edgereport.Workload{Namespace: "games", Players: 1, MaxPlayers: 5, Free: 4}
 	theirs := edgereport.Workload{Namespace: "rival", Free: 4}
-	listed := reportingEdge("listed", "127.0.0.2", ours)
+	listed := reportingEdge(t, "listed", "127.0.0.2", ours)
 	listed.Spec.Hostnames = []minecraftv1.Hostname{"*"}
 	latecomer := fleetNamed("latecomer", "own", "play")
 	latecomer.CreationTimestamp = placed("", 2025).Since
 	table := hubTable([]edgereport.Edge{
-		reportingEdge("placed", "127.0.0.1", ours, placed("games", 2020)),
+		reportingEdge(t, "placed", "127.0.0.1", ours, placed("games", 2020)),
 		listed,
-		reportingEdge("also", "127.0.0.6", ours, placed("games", 2020)),
-		reportingEdge("unasked", "127.0.0.3", ours),
-		reportingEdge("younger", "127.0.0.4", theirs, placed("rival", 2021)),
-		reportingEdge("squatted", "127.0.0.5", theirs, placed("games", 2020)),
-		reportingEdge("elsewhere", "192.0.2.1", ours, placed("games", 2020)),
+		reportingEdge(t, "also", "127.0.0.6", ours, placed("games", 2020)),
+		reportingEdge(t, "unasked", "127.0.0.3", ours),
+		reportingEdge(t, "younger", "127.0.0.4", theirs, placed("rival", 2021)),
+		reportingEdge(t, "squatted", "127.0.0.5", theirs, placed("games", 2020)),
+		reportingEdge(t, "elsewhere", "192.0.2.1", ours, placed("games", 2020)),
 	}, 1, latecomer, readyServer(latecomer, "10.0.0.1"))
 	var got []string
 	for _, b := range table["play"].Backends {
@@ -153,7 +153,7 @@ func TestAnEdgeGetsOnlyTheNamesThatTheHubGaveIt(t *testing.T) {
 		t.Fatalf("got %+v", players)
 	}
 
-	unowned := hubTable([]edgereport.Edge{listed, reportingEdge("unasked", "127.0.0.3", ours)}, 1)
+	unowned := hubTable([]edgereport.Edge{listed, reportingEdge(t, "unasked", "127.0.0.3", ours)}, 1)
 	if len(unowned["play"].Backends) != 1 {
 		t.Fatalf("got %+v", unowned["play"])
 	}
@@ -174,8 +174,8 @@ func TestAnEdgeThatNeverStartsDoesNotKeepTheOthersAsleep(t *testing.T) {
 		{after: startTimeout, wakeable: true},
 	} {
 		table := hubTable([]edgereport.Edge{
-			reportingEdge("stuck", "127.0.0.1", stuck, placed("games", 2020)),
-			reportingEdge("asleep", "127.0.0.2", asleep, placed("games", 2020)),
+			reportingEdge(t, "stuck", "127.0.0.1", stuck, placed("games", 2020)),
+			reportingEdge(t, "asleep", "127.0.0.2", asleep, placed("games", 2020)),
 		}, 1)
 		recheck := times.allowWakeIfStuck(table, start.Add(step.after))
 		wakeable := table["play"].Wake != nil
@@ -192,7 +192,7 @@ func TestAJoinAtTheHubWakesAnEdge(t *testing.T) {
 	tableWith := func(w edgereport.Workload) Table {
 		w.Namespace = "games"
 		w.Sleep = &minecraftv1.Sleep{MOTD: "Zzz"}
-		return hubTable([]edgereport.Edge{reportingEdge("edge", "127.0.0.1", w, placed("games", 2020))}, port)
+		return hubTable([]edgereport.Edge{reportingEdge(t, "edge", "127.0.0.1", w, placed("games", 2020))}, port)
 	}
 	hub, entrance := startRouter(t, Options{Hold: time.Minute}, tableWith(edgereport.Workload{Wakeable: true}))
 	if got := ping(t, entrance, "play"); got.Description != "Zzz" || len(woken) > 0 {

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	"skerry.dev/skerry/internal/fleet/edgereport"
 	"skerry.dev/skerry/internal/kube/setup"
 	"skerry.dev/skerry/internal/minecraft/hostnames"
@@ -36,11 +37,13 @@ const (
 )
 
 // Follow keeps the routes in step with a cluster's Minecraft workloads, and on a hub with its edges' too.
-// It calls loaded after each update.
+// It calls loaded after each update. Call it before Serve.
 func (r *Router) Follow(mgr ctrl.Manager, isHub bool, loaded func()) error {
 	if err := r.setupLinkReporter(mgr); err != nil {
 		return err
 	}
+	ends := streamEnds{client: mgr.GetClient(), isHub: isHub, hasCommands: setup.Serves(mgr, &minecraftv1.MinecraftCommand{})}
+	r.findStream = ends.find
 	reconciler := &tableReconciler{
 		router:     r,
 		client:     mgr.GetClient(),

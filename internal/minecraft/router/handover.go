@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"skerry.dev/skerry/internal/minecraft/mcproto"
+	"skerry.dev/skerry/internal/minecraft/stream"
 	"skerry.dev/skerry/internal/netutil/cidr"
 	"skerry.dev/skerry/internal/netutil/relay"
 )
@@ -27,12 +28,17 @@ const (
 const (
 	answerTaken byte = iota + 1
 	answerFull
+	// answerMoving has the hub hold the player, though the edge's report may not say so yet.
+	answerMoving
 )
 
 // answerTimeout lets an edge try all that it would for a player of its own.
 const answerTimeout = maxDials*dialTimeout + time.Second
 
-var errEdgeFull = errors.New("the edge has no room")
+var (
+	errEdgeFull   = errors.New("the edge has no room")
+	errEdgeMoving = errors.New("the server is moving to or from the edge")
+)
 
 // askEdge returns the connection once the edge has taken the request.
 func askEdge(edge Backend, request int32, rest []byte) (relay.Conn, error) {
@@ -54,27 +60,38 @@ func readEdgeAnswer(conn relay.Conn) error {
 	if _, err := io.ReadFull(conn, answer[:]); err != nil {
 		return err
 	}
-	if answer[0] != answerTaken {
-		return errEdgeFull
+	switch answer[0] {
+	case answerTaken:
+		return conn.SetReadDeadline(time.Time{})
+	case answerMoving:
+		return errEdgeMoving
 	}
-	return conn.SetReadDeadline(time.Time{})
+	return errEdgeFull
 }
 
 // SetHub says where the hub's router may come from. Only that is believed about a player's address.
 func (r *Router) SetHub(subnets []netip.Prefix) { r.hubSubnets.Store(&subnets) }
 
-// ServeHub is Serve for the connections that the hub's router passes on.
-func (r *Router) ServeHub(ctx context.Context, listener net.Listener) {
-	r.serve(ctx, listener, (*incoming).openForHub)
+// ServeTunnel is Serve for the other clusters: for their streams, and for the players that the hub's router passes on.
+func (r *Router) ServeTunnel(ctx context.Context, listener net.Listener) {
+	r.serve(ctx, listener, (*incoming).openFromTunnel)
+}
+
+func (c *incoming) openFromTunnel(ctx context.Context) (server relay.Conn, ended func(), err error) {
+	deadline := time.Now().Add(handshakeTimeout)
+	_ = c.conn.SetDeadline(deadline) // On a closed connection, the next read fails too.
+	if stream.Begins(c.in) {
+		const public = false
+		return c.openStream(ctx, public)
+	}
+	return c.openForHub(ctx, deadline)
 }
 
 // openForHub never holds a player, as the hub may have another edge to try.
-func (c *incoming) openForHub(ctx context.Context) (server relay.Conn, ended func(), err error) {
-	deadline := time.Now().Add(handshakeTimeout)
-	_ = c.conn.SetDeadline(deadline) // On a closed connection, the next read fails too.
+func (c *incoming) openForHub(ctx context.Context, deadline time.Time) (server relay.Conn, ended func(), err error) {
 	hubSubnets := ptr.Deref(c.hubSubnets.Load(), nil)
 	if !cidr.Holds(hubSubnets, addressOf(c.source)) {
-		return nil, nil, errors.New("this port is for the hub's router")
+		return nil, nil, errors.New("this port is for the hub's router, and for streams")
 	}
 	request, err := mcproto.Read(c.in, mcproto.MaxHandshake)
 	if err != nil {
@@ -99,7 +116,10 @@ func (c *incoming) openForHub(ctx context.Context) (server relay.Conn, ended fun
 
 	s, err := c.findServer(ctx)
 	if err != nil {
-		if c.result == resultFull {
+		switch {
+		case c.sawMove:
+			_ = c.answerHub(answerMoving)
+		case c.result == resultFull:
 			_ = c.answerHub(answerFull)
 		}
 		return nil, nil, err

@@ -12,6 +12,7 @@ import (
 
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	"skerry.dev/skerry/internal/minecraft/mcproto"
+	"skerry.dev/skerry/internal/minecraft/stream"
 	"skerry.dev/skerry/internal/netutil/relay"
 )
 
@@ -36,17 +37,26 @@ type incoming struct {
 	player     string
 	loggedInAt time.Time
 	mayWake    bool
+	// sawMove stays true once the route has been found moving. Clusters report a move's steps at different times.
+	sawMove bool
 	// route and result are for the metrics.
 	route  string
 	result string
 }
 
-// open answers a list ping, or finds a player a server.
+// open answers a list ping, finds a player a server, or passes a stream on.
 func (c *incoming) open(ctx context.Context) (server relay.Conn, ended func(), err error) {
 	deadline := time.Now().Add(handshakeTimeout)
 	_ = c.conn.SetDeadline(deadline) // On a closed connection, the next read fails too.
 	if err := c.admit(); err != nil {
 		return nil, nil, explainTimeout(err)
+	}
+	if _, err := c.in.Peek(1); err != nil {
+		return nil, nil, explainTimeout(err)
+	}
+	if stream.Begins(c.in) {
+		const public = true
+		return c.openStream(ctx, public)
 	}
 	legacy, err := c.readHandshake(deadline)
 	if err != nil {

@@ -97,15 +97,19 @@ func (c *incoming) recordJoin(ctx context.Context, s *session) (ended func()) {
 	}
 }
 
-// worthWaiting is true if the route, which has just had no seat, is asleep or starting.
+// worthWaiting is true if the route, which has just had no seat, is asleep, starting or moving.
 func (c *incoming) worthWaiting(route *Route) bool {
+	isMoving := route != nil && route.Moving
+	if isMoving || c.sawMove && c.result != resultFull {
+		return true
+	}
 	if route == nil || route.Sleep == nil {
 		return false
 	}
 	return route.Wake != nil || route.Starting || c.result != resultFull
 }
 
-// hold wakes the workload, and keeps the player waiting for it.
+// hold wakes the workload if it sleeps, and keeps the player waiting for it.
 func (c *incoming) hold(ctx context.Context) (*session, error) {
 	timeout := time.NewTimer(c.Hold)
 	defer timeout.Stop()
@@ -116,7 +120,7 @@ func (c *incoming) hold(ctx context.Context) (*session, error) {
 		if err == nil || !c.worthWaiting(route) {
 			return s, err
 		}
-		if route.Wake != nil {
+		if route != nil && route.Wake != nil {
 			c.wake(ctx, route)
 		}
 		select {
@@ -129,6 +133,9 @@ func (c *incoming) hold(ctx context.Context) (*session, error) {
 		case <-ctx.Done():
 		}
 		c.result = resultStarting
+		if c.sawMove {
+			return nil, errors.New("The server is moving. Join again in a moment.") //nolint:revive,staticcheck // It is for a player.
+		}
 		return nil, errors.New(cmp.Or(route.Sleep.StartingMessage, "The server is starting. Join again in a moment."))
 	}
 }

@@ -9,6 +9,7 @@ import (
 // How a connection's opening ended.
 const (
 	resultJoined      = "joined"
+	resultStream      = "stream"
 	resultPing        = "ping"
 	resultUnknownHost = "unknown_host"
 	resultUnavailable = "unavailable"

@@ -35,9 +35,9 @@ func TestAReservedNameLeadsToNoOtherNamespacesWildcard(t *testing.T) {
 func TestANameThatAnEdgeServesByAPatternStaysItsOwn(t *testing.T) {
 	member := placed("games", 2020)
 	member.HeldOnly = true
-	holder := reportingEdge("holder", "127.0.0.1", edgereport.Workload{Namespace: "games", Free: 1}, member)
+	holder := reportingEdge(t, "holder", "127.0.0.1", edgereport.Workload{Namespace: "games", Free: 1}, member)
 	placedLater := fleetv1.PlacedHostname{Name: "play", Namespace: "rival", Since: metav1.Now()}
-	rival := reportingEdge("rival", "127.0.0.2", edgereport.Workload{Namespace: "rival", Free: 1}, placedLater)
+	rival := reportingEdge(t, "rival", "127.0.0.2", edgereport.Workload{Namespace: "rival", Free: 1}, placedLater)
 	state := hostnames.State{
 		Edges:   []fleetv1.PhysicalInstance{*holder.PhysicalInstance, *rival.PhysicalInstance},
 		Records: []minecraftv1.HostnameRecord{{ObjectMeta: metav1.ObjectMeta{Name: "skerry.started"}}},

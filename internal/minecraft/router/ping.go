@@ -17,6 +17,8 @@ const (
 	VersionName = "Skerry router"
 	// AsleepName marks that of a workload that sleeps or is waking.
 	AsleepName = "Asleep"
+	// MovingName marks that of a server whose world is between two clusters.
+	MovingName = "Moving"
 )
 
 // maxAsked bounds the servers of a fixed route that one list ping is passed to.
@@ -72,6 +74,8 @@ func (c *incoming) status(route *Route) (answer mcproto.Status, err error) {
 		}
 	case route != nil && route.Sleep != nil && route.Wake != nil:
 		answer = c.ownStatus(AsleepName, cmp.Or(route.Sleep.MOTD, "Asleep. Join to wake it."))
+	case c.sawMove:
+		answer = c.ownStatus(MovingName, "The server is moving.")
 	case route != nil && route.Starting:
 		answer = c.ownStatus(AsleepName, cmp.Or(route.Sleep.StartingMessage, "The server is starting."))
 	default:

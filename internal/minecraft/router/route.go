@@ -27,6 +27,8 @@ type routeTarget struct {
 	sleep *minecraftv1.Sleep
 	// sleeper is a workload that sleeps as a whole.
 	sleeper client.Object
+	// moving is true while a server's world is between two clusters.
+	moving bool
 }
 
 func targetOf(workload hostnames.Workload, groups serverGroups) routeTarget {
@@ -47,18 +49,35 @@ func targetOf(workload hostnames.Workload, groups serverGroups) routeTarget {
 	case *minecraftv1.MinecraftStatefulSet:
 		target.isPool = true
 		target.servers = groups[group{w.Namespace, minecraftv1.StatefulSetLabel, w.Name}]
-		if wantsServers(w.Spec.Replicas) {
+		if wantsServers(w.Spec.Replicas) && hasWorlds(w.Spec.Share) {
 			target.sleep = w.Spec.Sleep
 		}
 	case *minecraftv1.MinecraftServer:
 		target.servers = []*minecraftv1.MinecraftServer{w}
-		if !w.Spec.Stopped {
+		if !w.Spec.Stopped && w.HasWorld() {
 			target.sleep = w.Spec.Sleep
 		}
 	case *minecraftv1.MinecraftServerClaim:
 		target.servers = groups[claimGroup(w.Namespace, w.Reference())]
 	}
+	target.moving = slices.ContainsFunc(target.servers, (*minecraftv1.MinecraftServer).Switching)
+	if slices.ContainsFunc(target.servers, lacksWorld) {
+		target.servers = slices.DeleteFunc(slices.Clone(target.servers), lacksWorld)
+	}
 	return target
+}
+
+func lacksWorld(server *minecraftv1.MinecraftServer) bool { return !server.HasWorld() }
+
+// hasWorlds is false for a stateful set's copy whose members all run on other clusters.
+func hasWorlds(share *minecraftv1.Share) bool {
+	if share == nil {
+		return true
+	}
+	return slices.ContainsFunc(share.Members, func(member minecraftv1.SharedMember) bool {
+		server := minecraftv1.MinecraftServer{Spec: minecraftv1.MinecraftServerSpec{Home: member.Home}}
+		return server.HasWorld()
+	})
 }
 
 func wantsServers(replicas *int32) bool { return ptr.Deref(replicas, 1) != 0 }
@@ -71,6 +90,7 @@ func routeFor(c client.Client, workload hostnames.Workload, groups serverGroups)
 		Players:   &mcproto.Players{},
 		Sleep:     target.sleep,
 		Starting:  target.isStarting(),
+		Moving:    target.moving,
 		LocalOnly: workload.GetAnnotations()[minecraftv1.LocalOnlyAnnotation] == "true",
 		namespace: workload.GetNamespace(),
 	}
@@ -87,7 +107,7 @@ func routeFor(c client.Client, workload hostnames.Workload, groups serverGroups)
 	sleeper := target.sleeper
 	if !route.Starting {
 		// Members are woken one at a time, as each is needed.
-		if i := slices.IndexFunc(target.servers, isAsleep); i >= 0 {
+		if i := slices.IndexFunc(target.servers, canWake); i >= 0 {
 			sleeper = target.servers[i]
 		}
 	}
@@ -130,7 +150,11 @@ func (t routeTarget) isStarting() bool {
 	return awaitsFirstServer || slices.ContainsFunc(t.servers, isWaking)
 }
 
-func isAsleep(server *minecraftv1.MinecraftServer) bool { return server.Status.Asleep }
+// canWake is false for a source that a move has closed.
+func canWake(server *minecraftv1.MinecraftServer) bool {
+	closed := server.Role() == minecraftv1.RoleSource && server.Switching()
+	return server.Status.Asleep && !closed
+}
 
 func isWaking(server *minecraftv1.MinecraftServer) bool {
 	if server.Status.Asleep {

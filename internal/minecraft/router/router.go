@@ -3,6 +3,7 @@ package router
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -59,6 +60,9 @@ type Router struct {
 	recent       recentStatuses
 	wakes        singleflight.Group
 	hubSubnets   atomic.Pointer[[]netip.Prefix]
+	// findStream is nil in a router with no cluster.
+	findStream  findStreamFunc
+	streamDrain time.Duration
 }
 
 type routes struct {
@@ -100,8 +104,8 @@ func (r *Router) Serve(ctx context.Context, listener net.Listener) {
 // openFunc reads what a client opens with. It returns no server for a connection that it has dealt with.
 type openFunc func(*incoming, context.Context) (server relay.Conn, ended func(), err error)
 
-func (r *Router) serve(ctx context.Context, listener net.Listener, open openFunc) {
-	relay.Forward(ctx, listener, r.Drain, func(ctx context.Context, conn net.Conn) (relay.Conn, func()) {
+func (r *Router) serve(running context.Context, listener net.Listener, open openFunc) {
+	relay.Forward(running, listener, r.Drain, func(ctx context.Context, conn net.Conn) (relay.Conn, func()) {
 		c := &incoming{
 			Router:    r,
 			conn:      conn,
@@ -118,6 +122,9 @@ func (r *Router) serve(ctx context.Context, listener net.Listener, open openFunc
 
 		server, ended, err := open(c, ctx)
 		c.recordOutcome(ctx, err)
+		if c.result == resultStream {
+			ended = limitOnStop(running, cmp.Or(r.streamDrain, defaultStreamDrain), conn.(relay.Conn), server)
+		}
 		return server, ended
 	})
 }

@@ -31,6 +31,8 @@ type Route struct {
 	Wake func(context.Context) error
 	// Starting is true while a workload that can sleep has a server on its way up.
 	Starting bool
+	// Moving is true while a server's world is between two clusters. Players are held then too.
+	Moving bool
 	// LocalOnly keeps the route from the hub's router.
 	LocalOnly bool
 

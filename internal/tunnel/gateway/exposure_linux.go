@@ -150,13 +150,11 @@ func (e *exposure) addServices(s *exposureSources, isHub bool) {
 	for i := range s.services.Items {
 		service := &s.services.Items[i]
 		key := client.ObjectKeyFromObject(service)
-		isEdgeRouter := key == router && !isHub
 		exportsPods := exported.Has(key) && service.Spec.ClusterIP == corev1.ClusterIPNone
 		for _, slice := range slicesOf[key] {
 			for _, address := range endpointAddresses(slice) {
-				if isEdgeRouter {
-					// The router itself refuses all but the hub there.
-					e.addPorts(address, tcpPort(edgereport.PlayerPort), tcpPort(edgereport.APIPort))
+				if key == router {
+					e.addPorts(address, routerPorts(isHub)...)
 				}
 				switch {
 				case exportsPods && len(service.Spec.Ports) == 0:
@@ -167,6 +165,14 @@ func (e *exposure) addServices(s *exposureSources, isHub bool) {
 			}
 		}
 	}
+}
+
+// routerPorts are open to every cluster. The router itself takes only streams there, unless the hub is calling.
+func routerPorts(isHub bool) []apinetv1.Port {
+	if isHub {
+		return []apinetv1.Port{tcpPort(edgereport.PlayerPort)}
+	}
+	return []apinetv1.Port{tcpPort(edgereport.PlayerPort), tcpPort(edgereport.APIPort)}
 }
 
 func tcpPort(number int32) apinetv1.Port {

@@ -63,8 +63,7 @@ func (d *nodeDrain) uncordon() {
 	d.Merge(Named[corev1.Node](d.Name), `{"spec": {"unschedulable": false}}`)
 }
 
-// joinThroughTheHub stands in for the tunnel, which process nodes lack:
-// a router in the test passes a player on as the hub's does.
+// joinThroughTheHub has a router in the test pass a player on as the hub's does, but to one edge and whatever that reports.
 func joinThroughTheHub(t *testing.T, edge *Cluster, host string) *Player {
 	t.Helper()
 	var hubs fleetv1.CloudInstanceList
@@ -101,9 +100,15 @@ func TestSlowNoDrainLeaveOrUninstallDropsAPlayer(t *testing.T) {
 	lab := Start(t, "--no-example")
 	hub := lab.Cluster(t, "hub")
 	federateNamespace(hub, "games", everywhere)
-	federateFleet(hub, "games", everywhere, fleetSpec("play", "skerry-lobby", "", 1, 5))
-	hub.AwaitFederated(Federated("MinecraftDeployment", "games/lobby"), true, on{"hub": "", "edge-1": "", "edge-2": ""})
+	// The hub's copy has a name of its own, as its router would send some of its players to the edges.
+	lobby := federate(hub, "MinecraftDeployment", "games/lobby", fmt.Sprintf(`{placement: %s, template: {spec: %s},
+  overrides: [{clusterName: hub, clusterOverrides: [{path: /spec/hostnames, value: [central]}]}]}`,
+		everywhere, fleetSpec("play", "skerry-lobby", "", 1, 5)))
+	hub.AwaitFederated(lobby, true, on{"hub": "", "edge-1": "", "edge-2": ""})
 	play := func(t *testing.T, c *Cluster) occupiedWorkload {
+		if c.Name == "hub" {
+			return occupy(t, c, deploymentKind, "games", "lobby", "central")
+		}
 		return occupy(t, c, deploymentKind, "games", "lobby", "play")
 	}
 	inParallel := func(name string, scenarios map[string]func(*testing.T, *Cluster)) {
@@ -196,7 +201,7 @@ func TestSlowNoDrainLeaveOrUninstallDropsAPlayer(t *testing.T) {
 		w := play(t, hub)
 		awaitRefusal(t, hub, "1 player who came through this cluster's router", "uninstall", "--keep-workloads", "--force")
 		hub.Skerry("install")
-		Join(t, hub.Router, "play", "steve")
+		Join(t, hub.Router, "central", "steve")
 		Must(t, w.player.Connected())
 		Must(t, Equal(fmt.Sprint(hub.SkerryPod("agent").Spec.Containers[0].Args), "[agent]"))
 		hub.Skerry("uninstall", "--remove-workloads", "--force", "--stop-now")

@@ -35,7 +35,9 @@ func hostnamesOf(obj *kubefed.Object, manifest *unstructured.Unstructured) strin
 		return ""
 	}
 	var placed []fleetv1.PlacedHostname
-	add := func(name minecraftv1.Hostname, heldOnly bool) {
+	// With several worlds, a member's name stands for no one of them.
+	severalWorlds := obj.Annotations[fleetv1.SeveralWorldsAnnotation] == "true"
+	add := func(name minecraftv1.Hostname, isMember bool) {
 		if len(name) > validation.DNS1123SubdomainMaxLength+1 {
 			return // The member refuses it.
 		}
@@ -43,13 +45,15 @@ func hostnamesOf(obj *kubefed.Object, manifest *unstructured.Unstructured) strin
 			Name:      name.Canonical(),
 			Namespace: obj.Namespace,
 			Since:     obj.CreationTimestamp,
-			HeldOnly:  heldOnly,
+			HeldOnly:  isMember && severalWorlds,
+			Member:    isMember,
 		})
 	}
 	wanted, _, _ := unstructured.NestedStringSlice(manifest.Object, "spec", "hostnames")
 	for _, name := range wanted[:min(len(wanted), maxHostnames)] {
 		add(minecraftv1.Hostname(name), false)
 	}
+	// Each cluster with a copy may serve every member. Its report says which ones it has.
 	for _, name := range statefulSetHostnames(manifest) {
 		add(name, true)
 	}

@@ -40,12 +40,11 @@ func (s State) Decide() Decision {
 			continue
 		}
 		earlier := d.Holders[r.name]
-		onlyByPattern := r.onEdge() && r.indirect
 		d.Holders[r.name] = Holder{
 			Name:      r.name,
 			Namespace: r.namespace,
 			Workload:  cmp.Or(earlier.Workload, r.workload),
-			Routed:    earlier.Routed || !onlyByPattern,
+			Routed:    earlier.Routed || !r.heldOnly,
 		}
 	}
 	return d

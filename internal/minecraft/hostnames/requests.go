@@ -23,6 +23,8 @@ type request struct {
 	firstMember string
 	// indirect is true for a name that no spec.hostnames on this cluster, and none of a federated workload, lists.
 	indirect bool
+	// heldOnly is true for an edge's name that the hub's router takes only by a PhysicalInstance's spec.hostnames.
+	heldOnly bool
 
 	since time.Time
 	// edited is true if the name may have been added at any time since.
@@ -45,7 +47,8 @@ func (s State) requests() []request {
 			requests = append(requests, request{
 				name:      placed.Name,
 				namespace: placed.Namespace,
-				indirect:  placed.HeldOnly,
+				indirect:  placed.HeldOnly || placed.Member,
+				heldOnly:  placed.HeldOnly,
 				since:     placed.Since.Time,
 			})
 		}

@@ -12,6 +12,7 @@ import (
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
+	netv1 "skerry.dev/skerry/api/net/v1alpha1"
 	packsv1 "skerry.dev/skerry/api/packs/v1alpha1"
 )
 
@@ -43,6 +44,11 @@ var firstTypes = []fleetv1.TargetType{
 var laterTypes = []fleetv1.TargetType{
 	clusterScoped(minecraftv1.GroupVersion.Group, "HostnameReservation", "hostnamereservations"),
 	clusterScoped(packsv1.GroupVersion.Group, "ResourcePackPart", "resourcepackparts"),
+	namespaced(netv1.GroupVersion.Group, "Network", "networks"),
+	namespaced(netv1.GroupVersion.Group, "NetworkInterface", "networkinterfaces"),
+	namespaced(netv1.GroupVersion.Group, "VirtualIP", "virtualips"),
+	namespaced(netv1.GroupVersion.Group, "LoadBalancer", "loadbalancers"),
+	namespaced(netv1.GroupVersion.Group, "NATGateway", "natgateways"),
 	namespaced("", "Pod", "pods"),
 	namespaced("", "Endpoints", "endpoints"),
 	namespaced("", "PersistentVolumeClaim", "persistentvolumeclaims"),

@@ -46,6 +46,7 @@ var storiesInTurn = []struct {
 	{"the main job", theMainJob},
 	{"one host name", oneHostNameLeadsToAllEdges},
 	{"safe by default", nothingIsLostByDefault},
+	{"a world travels", aWorldTravels},
 }
 
 // stories run at the same time, each in a namespace of its own, which it deletes.

@@ -91,6 +91,7 @@ func (f *fixture) setUpControllers(mgr ctrl.Manager) error {
 		{&minecraft.MinecraftServerAutoscalerReconciler{Clock: f.clock}, &minecraftv1.MinecraftServerAutoscalerList{}},
 		{&minecraft.MinecraftServerClaimReconciler{}, &minecraftv1.MinecraftServerClaimList{}},
 		{&minecraft.MinecraftBackupReconciler{Clock: f.clock, Image: image}, &minecraftv1.MinecraftBackupList{}},
+		{&minecraft.MinecraftCommandReconciler{Image: image}, &minecraftv1.MinecraftCommandList{}},
 		{&minecraft.NetworkPolicyReconciler{}, &networkingv1.NetworkPolicyList{}},
 	}
 	for _, c := range f.controllers {

@@ -140,18 +140,34 @@ func TestAForgottenRestoreBringsNoOldArchiveBack(t *testing.T) {
 	node.runRestore("survival", volume)
 	node.awaitRestored(server, newest, volume)
 
-	t.Log("the command is consent, and what it leaves in the spec is not")
+	t.Log("a command's restore does not make the manifest's run again")
+	restored = server.Status.Restored
+	ended := make(chan error, 1)
+	restoreOld := func(into string, flags ...string) {
+		_, stderr, err := f.edge2.TrySkerry(append([]string{"mc", "restore", into, "-n", f.ns, "--archive", old}, flags...)...)
+		ended <- errors.Join(err, Contains(stderr, "Restored "+old))
+	}
+	go restoreOld("survival", "--volume", "b", "--stop")
+	node.runRestore("survival", volume)
+	Must(t, <-ended)
+	node.awaitRestored(server, old, volume)
+	Must(t, Equal(server.Status.Restored, restored))
+
+	t.Log("the command is consent, and leaves nothing in the spec")
 	put[minecraftv1.MinecraftBackup](f.edge2, f.ns, "nightly",
 		`{server: survival, suspend: true, storage: {volume: {claimName: b}}}`)
-	ended := make(chan error, 1)
-	go func() {
-		_, stderr, err := f.edge2.TrySkerry("mc", "restore", "copy", "-n", f.ns, "--from", "nightly", "--archive", old)
-		ended <- errors.Join(err, Contains(stderr, old))
-	}()
+	go restoreOld("copy", "--from", "nightly")
 	clone := Named[minecraftv1.MinecraftServer](f.ns + "/copy")
 	cloneVolume := t.TempDir()
 	node.runRestore("copy", cloneVolume)
 	Must(t, <-ended)
+	node.awaitRestored(clone, old, cloneVolume)
+	Must(t, Equal(clone.Spec.RestoreFrom, nil))
+
+	t.Log("the consent that an earlier release's command left in a spec does not count for a copy of it")
+	f.edge2.Merge(clone, `{"spec": {"stopped": true, "restoreFrom": {"backup": "nightly", "archive": %q, "confirmedFor": %q}}}`, old, clone.UID)
+	node.runRestore("copy", cloneVolume)
+	f.edge2.Merge(clone, `{"spec": {"stopped": false}}`)
 	node.awaitRestored(clone, old, cloneVolume)
 	node.remake(clone)
 	node.runRestore("copy", t.TempDir())

@@ -74,7 +74,10 @@ func (op serverOperation) await(ctx context.Context, step string, created *minec
 		latest = current
 		return status.ReadyOf(current), failureOf(current)
 	})
-	if err != nil && latest.Status.Holding && !errors.Is(err, errDeleted) {
+	if err != nil && op.isHolding(ctx, created) {
+		if errors.Is(ctx.Err(), context.Canceled) {
+			err = errors.New("interrupted")
+		}
 		return nil, fmt.Errorf("%w; the %s goes on, unless you run: kubectl -n %s delete minecraftcommand %s",
 			err, strings.ToLower(string(created.Spec.Action)), created.Namespace, created.Name)
 	}
@@ -82,13 +85,19 @@ func (op serverOperation) await(ctx context.Context, step string, created *minec
 	return latest, err
 }
 
-var errDeleted = errors.New("the MinecraftCommand was deleted, which ended it")
+// isHolding works after an interrupt too.
+func (op serverOperation) isHolding(ctx context.Context, created *minecraftv1.MinecraftCommand) bool {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTime)
+	defer cancel()
+	current, err := op.reread(ctx, created)
+	return err == nil && current.Status.Holding
+}
 
 func (op serverOperation) reread(ctx context.Context, created *minecraftv1.MinecraftCommand) (*minecraftv1.MinecraftCommand, error) {
 	current := &minecraftv1.MinecraftCommand{}
 	err := op.Get(ctx, client.ObjectKeyFromObject(created), current)
 	if apierrors.IsNotFound(err) {
-		return nil, errDeleted
+		return nil, errors.New("the MinecraftCommand was deleted, which ended it")
 	}
 	return current, err
 }

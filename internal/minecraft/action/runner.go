@@ -123,10 +123,7 @@ func (r *Runner) act(ctx context.Context, run *Run) error {
 	if act == nil {
 		return fmt.Errorf("this cluster's agent does not know the action %s: update Skerry there", run.Command.Spec.Action)
 	}
-	isResumed := run.Command.Status.Phase == minecraftv1.CommandRunning
-	if !isResumed {
-		r.announce(ctx, run.Command)
-	}
+	r.announce(ctx, run.Command)
 	return act(ctx, run)
 }
 

@@ -74,6 +74,11 @@ func (r *Reconciler) deliver(ctx context.Context, stored *minecraftv1.MinecraftC
 }
 
 func (r *Reconciler) createWork(ctx context.Context, stored *minecraftv1.MinecraftCommand) error {
+	// A role with a wildcard lets a tenant write the status, so its cluster is not trusted.
+	if _, err := r.reach(ctx, stored, stored.Status.Cluster); err != nil {
+		fail(stored, "%v", err)
+		return nil
+	}
 	manifest, err := copyOf(stored, nil)
 	if err != nil {
 		return err
@@ -100,6 +105,7 @@ func (r *Reconciler) createWork(ctx context.Context, stored *minecraftv1.Minecra
 	if err := r.Create(ctx, work); err != nil {
 		return fmt.Errorf("creating the command's work: %w", err)
 	}
+	r.announce(ctx, stored)
 	return nil
 }
 

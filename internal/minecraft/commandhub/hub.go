@@ -104,7 +104,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	if err == nil {
 		err = status.Write(ctx, r.Client, before, stored)
 	}
-	if err == nil && before.Status.Phase == "" && stored.Status.Phase != "" {
+	// One that is delivered has its event with its work.
+	if err == nil && before.Status.Cluster == "" && stored.Finished() {
 		r.announce(ctx, stored)
 	}
 	return ctrl.Result{RequeueAfter: recheck}, status.IgnoreStale(client.IgnoreAlreadyExists(err))

@@ -52,6 +52,9 @@ func (r *MinecraftBackupReconciler) SetupWithManager(mgr ctrl.Manager) error {
 		return err
 	}
 	r.apiReader = mgr.GetAPIReader()
+	if err := setupExportSaving(mgr, r.Client); err != nil {
+		return err
+	}
 	return setup.Controller(mgr).
 		For(&minecraftv1.MinecraftBackup{}).
 		Watches(&minecraftv1.MinecraftServer{}, handler.EnqueueRequestsFromMapFunc(r.backupsOfServer)).
@@ -293,9 +296,11 @@ func (s *backupScope) worldCopyable() status.Condition {
 	case s.server == nil:
 		return status.False(minecraftv1.ReasonTargetMissing,
 			"the MinecraftServer %s does not exist in this namespace: create it, or correct the name", name)
+	case !s.server.HasWorld():
+		return status.False(minecraftv1.ReasonWaiting, "the world of %s is on another cluster", name)
 	case s.pod != nil:
 		return status.False(minecraftv1.ReasonWaiting, "waiting for the pod %s to end: a server has one backup at a time", s.pod.Name)
-	case restorePending(s.server):
+	case restorePending(s.server) || s.server.Status.Hold != nil:
 		return status.False(minecraftv1.ReasonWaiting, "waiting for the restore of %s", name)
 	}
 	down := s.game == nil && (s.server.Spec.Stopped || s.server.Status.Asleep)

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	skerrymeta "skerry.dev/skerry/api/meta"
@@ -20,7 +21,7 @@ import (
 // noMember is the index that names none.
 const noMember = -1
 
-// member is one of the first replicas places of a stateful set.
+// member is one of the servers that a stateful set is to have on this cluster.
 type member struct {
 	name     string
 	template serverTemplate
@@ -36,6 +37,10 @@ type member struct {
 	settling time.Duration
 	// down is true for one that is stopped or asleep, and so can show nothing about a template.
 	down bool
+	// away is true for one whose world is on another cluster.
+	away bool
+	// stops is true while spec.stoppedMembers lists it, and starts when it has just been taken out.
+	stops, starts bool
 }
 
 func (m *member) available() bool { return m.restarted && m.working && m.settling <= 0 }
@@ -46,22 +51,43 @@ func ordinal(set, name string) int {
 	return number
 }
 
-// isSurplusMember is true for the name of a member beyond the set's replicas.
-func isSurplusMember(set *minecraftv1.MinecraftStatefulSet, name string) bool {
+// isScaledAway is true for the name of a member beyond the set's replicas.
+func isScaledAway(set *minecraftv1.MinecraftStatefulSet, name string) bool {
 	return ordinal(set.Name, name) > int(ptr.Deref(set.Spec.Replicas, 1))
 }
 
-func membersOf(set *minecraftv1.MinecraftStatefulSet, servers []*minecraftv1.MinecraftServer, now time.Time) []member {
-	members := make([]member, ptr.Deref(set.Spec.Replicas, 1))
-	for i := range members {
-		members[i].name = set.Name + "-" + strconv.Itoa(i+1)
-		members[i].template = memberTemplate(set, members[i].name)
+// shareOf returns the members that are to be on this cluster.
+func shareOf(set *minecraftv1.MinecraftStatefulSet) []minecraftv1.SharedMember {
+	if set.Spec.Share != nil {
+		return set.Spec.Share.Members
 	}
-	minReady := time.Duration(set.Spec.MinReadySeconds) * time.Second
+	all := make([]minecraftv1.SharedMember, ptr.Deref(set.Spec.Replicas, 1))
+	for i := range all {
+		all[i].Ordinal = int32(i + 1)
+	}
+	return all
+}
+
+func membersOf(set *minecraftv1.MinecraftStatefulSet, servers []*minecraftv1.MinecraftServer, now time.Time) []member {
+	byName := map[string]*minecraftv1.MinecraftServer{}
 	for _, server := range servers {
-		if n := ordinal(set.Name, server.Name); n >= 1 && n <= len(members) {
-			members[n-1].observe(server, minReady, now)
+		byName[server.Name] = server
+	}
+	toStop := sets.New(set.Spec.StoppedMembers...)
+	wereStopped := sets.New(set.Status.StoppedMembers...)
+	minReady := time.Duration(set.Spec.MinReadySeconds) * time.Second
+	var members []member
+	for _, shared := range shareOf(set) {
+		m := member{stops: toStop.Has(shared.Ordinal)}
+		m.name, _ = minecraftv1.StatefulSetMember(set.Name, int(shared.Ordinal), "")
+		m.starts = !m.stops && wereStopped.Has(shared.Ordinal)
+		m.template = memberTemplate(set, m.name, shared.Home)
+		m.template.startsStopped = m.stops
+		m.away = !shared.Home.HasWorld()
+		if server := byName[m.name]; server != nil {
+			m.observe(server, minReady, now)
 		}
+		members = append(members, m)
 	}
 	return members
 }
@@ -85,8 +111,9 @@ func (m *member) observe(server *minecraftv1.MinecraftServer, minReady time.Dura
 }
 
 // memberTemplate is the set's template, with the member's own host name and volume claims.
-func memberTemplate(set *minecraftv1.MinecraftStatefulSet, name string) serverTemplate {
+func memberTemplate(set *minecraftv1.MinecraftStatefulSet, name string, home *minecraftv1.WorldPlace) serverTemplate {
 	template := set.Spec.Template.DeepCopy()
+	template.Spec.Home = home
 	template.Spec.Sleep = set.Spec.Sleep
 	if set.Spec.Domain != "" {
 		template.Spec.Hostnames = []minecraftv1.Hostname{minecraftv1.Hostname(name + "." + set.Spec.Domain)}
@@ -113,6 +140,7 @@ func nextUpdate(members []member) int {
 	for i, m := range members {
 		updated := m.server == nil || m.current
 		switch {
+		case m.away:
 		case m.down && !m.current:
 			lastDown = i
 		case m.down:
@@ -142,10 +170,14 @@ func nextUpdate(members []member) int {
 
 // summarizeMembers counts the updated members in the set's status, and says whether the set is ready.
 func summarizeMembers(set *minecraftv1.MinecraftStatefulSet, members []member, servers []*minecraftv1.MinecraftServer) status.Condition {
-	var working, updated int32
+	var wanted, working, updated int32
 	updating := ""
 	for _, m := range members {
-		if m.working {
+		if m.away {
+			continue
+		}
+		wanted++
+		if m.working || m.stops {
 			working++
 		}
 		switch {
@@ -156,10 +188,24 @@ func summarizeMembers(set *minecraftv1.MinecraftStatefulSet, members []member, s
 		}
 	}
 	set.Status.Updated = updated
-	wanted := int32(len(members))
 	ready := groupCondition(working, wanted, servers)
 	if ready.OK && updated < wanted {
 		return status.False(minecraftv1.ReasonUpdating, "%d of %d members are updated%s", updated, wanted, updating)
 	}
 	return ready
+}
+
+// moveReports is for the set's status. It is nil while no member has a part in a move.
+func moveReports(set *minecraftv1.MinecraftStatefulSet, servers []*minecraftv1.MinecraftServer) map[string]minecraftv1.MoveReport {
+	var reports map[string]minecraftv1.MoveReport
+	for _, server := range servers {
+		if server.Status.Move == nil {
+			continue
+		}
+		if reports == nil {
+			reports = map[string]minecraftv1.MoveReport{}
+		}
+		reports[strconv.Itoa(ordinal(set.Name, server.Name))] = *server.Status.Move
+	}
+	return reports
 }

@@ -46,6 +46,7 @@ type MinecraftServerReconciler struct {
 
 	apiReader client.Reader
 	pinger    pinger
+	moves     moveFollower
 	commands  rconCommands
 	refusals  hostnames.Refusals
 	routers   routerEntries
@@ -66,7 +67,9 @@ func (r *MinecraftServerReconciler) SetupWithManager(mgr ctrl.Manager) error {
 	b := setup.Controller(mgr).
 		For(&minecraftv1.MinecraftServer{}).
 		WatchesRawSource(&r.pinger).
+		WatchesRawSource(&r.moves).
 		Watches(&policyv1.PodDisruptionBudget{}, handler.EnqueueRequestsFromMapFunc(serverOfBudget)).
+		Watches(&minecraftv1.MinecraftCommand{}, handler.EnqueueRequestsFromMapFunc(heldServer)).
 		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(serverOfPod)).
 		Watches(&minecraftv1.MinecraftStatefulSet{}, handler.EnqueueRequestsFromMapFunc(r.membersOfSet), onSpecChange).
 		Watches(&corev1.Node{}, handler.EnqueueRequestsFromMapFunc(r.serversOnNode), onCordonChange)
@@ -98,6 +101,8 @@ type serverScope struct {
 	// gameReady says whether the game is ready, going by its pod and its pings alone.
 	gameReady status.Condition
 	stop      stopPlan
+	// worldInUse is true while a restore or a command has the world.
+	worldInUse bool
 
 	requeue requeue.Earliest
 	// sleepWait and routerWait join requeue unless the server is being deleted.
@@ -145,6 +150,7 @@ func (r *MinecraftServerReconciler) Reconcile(ctx context.Context, req ctrl.Requ
 // forget drops what is kept in memory of a server that is gone.
 func (r *MinecraftServerReconciler) forget(req ctrl.Request) {
 	r.pinger.watch(req, nil, setup.Clock(r.Clock))
+	r.moves.forget(req)
 	r.commands.forget(req)
 	r.routers.forget(req.NamespacedName)
 }
@@ -171,13 +177,14 @@ func (r *MinecraftServerReconciler) observeGame(s *serverScope) {
 	s.now = clock.Now()
 	s.ping = r.pinger.watch(s.req, s.running, clock)
 	s.gameReady = recordObserved(s.server, s.observed)
+	s.recordPlay()
 	gamepod.RecordConfigured(s.server, s.pod, s.plan)
 	s.routerWait = r.routers.expire(s.server, s.now)
 }
 
 // reconcileGame decides whether a game is to run, and starts, drains or stops it.
 func (r *MinecraftServerReconciler) reconcileGame(ctx context.Context, s *serverScope) error {
-	downErr := r.reconcileDowntime(ctx, s)
+	downErr := r.reconcileWorld(ctx, s)
 	s.decideStop()
 	// Players need their disruption budget even while a restore fails.
 	budgetErr := r.reconcileDisruptionBudget(ctx, s)
@@ -185,6 +192,19 @@ func (r *MinecraftServerReconciler) reconcileGame(ctx context.Context, s *server
 		return err
 	}
 	return r.reconcilePod(ctx, s)
+}
+
+// reconcileWorld sets s.down if no game is to run, and takes the server's part in a move.
+func (r *MinecraftServerReconciler) reconcileWorld(ctx context.Context, s *serverScope) error {
+	if !s.server.HasWorld() && !beingDeleted(s.server) {
+		return r.reconcileAbsentWorld(ctx, s)
+	}
+	err := r.reconcileDowntime(ctx, s)
+	if err != nil || beingDeleted(s.server) {
+		return err
+	}
+	s.worldInUse = s.down != nil && *s.down != asleep && s.down.Reason != minecraftv1.ReasonStopped
+	return r.reconcilePresentWorld(ctx, s)
 }
 
 // reconcileDowntime sets s.down if no game is to run. It carries a restore on, as that needs the game down.
@@ -198,6 +218,11 @@ func (r *MinecraftServerReconciler) reconcileDowntime(ctx context.Context, s *se
 		return nil
 	}
 
+	held, err := r.reconcileHold(ctx, s)
+	s.down = held
+	if held != nil || err != nil {
+		return err
+	}
 	restoring, err := r.reconcileRestore(ctx, server, s.plan, s.pod)
 	s.down = restoring
 	if restoring != nil || err != nil {

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -79,12 +80,16 @@ func (r *MinecraftStatefulSetReconciler) Reconcile(ctx context.Context, req ctrl
 	members := membersOf(set, servers, setup.Clock(r.Clock).Now())
 	// A set whose members cannot be written still has to shrink, and those that exist still need their volumes.
 	membersErr := r.reconcileMembers(ctx, set, members)
-	surplusErr := r.retireSurplusMembers(ctx, set, servers)
+	surplusErr := r.retireSurplusMembers(ctx, set, members, servers)
 	volumesErr := r.reconcileVolumeClaims(ctx, set, servers)
 
 	set.Status.ObservedGeneration = set.Generation
 	set.Status.Selector = own.String()
 	set.Status.ServerCounts = countServers(servers)
+	set.Status.Moves = moveReports(set, servers)
+	if membersErr == nil {
+		set.Status.StoppedMembers = set.Spec.StoppedMembers
+	}
 	ready := summarizeMembers(set, members, servers)
 	ready = r.refusals.CheckReady(ctx, set, ready)
 	result, err := status.Update(ctx, r.Client, r.Recorder, before, set, ready, errors.Join(membersErr, surplusErr, volumesErr))
@@ -127,7 +132,10 @@ func wantedServer(m member, itsTurn bool) *minecraftv1.MinecraftServer {
 		delete(server.Annotations, minecraftv1.RetireAnnotation)
 	}
 	changesWithoutRestart := m.current && !m.template.isAppliedTo(server)
-	if itsTurn || changesWithoutRestart {
+	if m.stops || m.starts {
+		server.Spec.Stopped = m.stops
+	}
+	if itsTurn || changesWithoutRestart || m.away {
 		m.template.applyTo(server)
 		return server
 	}
@@ -135,6 +143,7 @@ func wantedServer(m member, itsTurn bool) *minecraftv1.MinecraftServer {
 	server.Spec.Drain = m.template.Spec.Drain
 	server.Spec.Hostnames = m.template.Spec.Hostnames
 	server.Spec.Sleep = m.template.Spec.Sleep
+	server.Spec.Home = m.template.Spec.Home
 	return server
 }
 
@@ -161,11 +170,16 @@ func (r *MinecraftStatefulSetReconciler) createMember(ctx context.Context, set *
 
 // retireSurplusMembers goes on after a failure, as each member drains by itself.
 func (r *MinecraftStatefulSetReconciler) retireSurplusMembers(
-	ctx context.Context, set *minecraftv1.MinecraftStatefulSet, servers []*minecraftv1.MinecraftServer,
+	ctx context.Context, set *minecraftv1.MinecraftStatefulSet, members []member, servers []*minecraftv1.MinecraftServer,
 ) error {
+	wanted := sets.New[string]()
+	for _, m := range members {
+		wanted.Insert(m.name)
+	}
 	var errs []error
 	for _, server := range servers {
-		if isSurplusMember(set, server.Name) && !server.Retiring() {
+		isSurplus := ordinal(set.Name, server.Name) > 0 && !wanted.Has(server.Name)
+		if isSurplus && !server.Retiring() {
 			errs = append(errs, retireSurplus(ctx, r.Client, server))
 		}
 	}

@@ -17,6 +17,8 @@ import (
 type serverTemplate struct {
 	minecraftv1.MinecraftServerTemplate
 	hash string
+	// startsStopped is for a server that is made from it.
+	startsStopped bool
 }
 
 // newServerTemplate adds the labels by which the group finds its servers.
@@ -51,6 +53,7 @@ func (t serverTemplate) createServer(ctx context.Context, c client.Client, owner
 			Name:       name,
 			Finalizers: []string{minecraftv1.DrainFinalizer},
 		},
+		Spec: minecraftv1.MinecraftServerSpec{Stopped: t.startsStopped},
 	}
 	t.applyTo(server)
 	if err := controllerutil.SetControllerReference(owner, server, c.Scheme()); err != nil {

@@ -22,7 +22,7 @@ func pinnedStatefulSet() *minecraftv1.MinecraftStatefulSet {
 }
 
 func TestATemplateKeepsTheHashThatServersAreStoredWith(t *testing.T) {
-	if got := memberTemplate(pinnedStatefulSet(), "worlds-1").hash; got != "0cae9983cd0240e7" {
+	if got := memberTemplate(pinnedStatefulSet(), "worlds-1", nil).hash; got != "0cae9983cd0240e7" {
 		t.Errorf("got %s", got)
 	}
 }

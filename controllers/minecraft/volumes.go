@@ -65,12 +65,12 @@ func memberClaimName(template, member string) string { return template + "-" + m
 func (r *MinecraftStatefulSetReconciler) applyRetention(
 	ctx context.Context, set *minecraftv1.MinecraftStatefulSet, claim *corev1.PersistentVolumeClaim, serverNames sets.Set[string],
 ) error {
-	if beingDeleted(claim) {
+	if beingDeleted(claim) || isLeftBehind(claim) {
 		return nil
 	}
 	policy := set.Spec.PersistentVolumeClaimRetentionPolicy
 	server := claim.Labels[minecraftv1.ServerLabel]
-	scaledAway := !serverNames.Has(server) && isSurplusMember(set, server)
+	scaledAway := !serverNames.Has(server) && isScaledAway(set, server)
 	if scaledAway && policy.WhenScaled == minecraftv1.RetentionDelete {
 		return r.Delete(ctx, claim, ifUnchanged(claim))
 	}

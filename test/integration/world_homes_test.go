@@ -31,17 +31,19 @@ func TestALastingWorldIsNeitherEmptiedNorForked(t *testing.T) {
 	spec := persistentSetSpec(f.ns, "data")
 	set := Named[minecraftv1.MinecraftStatefulSet](f.ns + "/survival")
 	federateNamespace(f.hub, f.ns, onEdges)
-	source := place("survival", onEdges, spec)
-	f.hub.AwaitFederated(source, false, on{"edge-1": worldElsewhere, "edge-2": worldElsewhere}, "skerry.dev/several-worlds=true")
-	placed := place("survival", onEdge1, spec)
-	f.hub.AwaitFederated(placed, true, on{"edge-1": ""})
+	single := federateWorld(f, "single", onEdges, "")
+	f.hub.AwaitFederated(single, false, on{"edge-1": worldElsewhere, "edge-2": worldElsewhere}, "skerry.dev/several-worlds=true")
+	federateWorld(f, "single", onEdge1, "")
+	source := place("survival", onEdge1, spec)
+	f.hub.AwaitFederated(single, true, on{"edge-1": ""})
+	f.hub.AwaitFederated(source, true, on{"edge-1": ""})
 	serving := f.edge1.Pin(set, Named[corev1.Pod](f.ns+"/survival-1"))
 
 	const home = "on edge-1, in the volume claim data-survival-1"
-	place("survival", onEdges, spec)
-	f.hub.AwaitFederated(source, false, on{"edge-1": "", "edge-2": worldElsewhere}, home, "skerry.dev/several-worlds=true")
-	place("survival", onEdge2, spec)
-	f.hub.AwaitFederated(source, false, on{"edge-1": waitingForMove, "edge-2": worldElsewhere}, home, "skerry.dev/new-world=2")
+	federateWorld(f, "single", onEdges, "")
+	f.hub.AwaitFederated(single, false, on{"edge-1": "", "edge-2": worldElsewhere},
+		"on edge-1, in the volume claim data-single", "skerry.dev/several-worlds=true")
+	f.hub.Remove(single)
 	place("survival", onEdge1, persistentSetSpec(f.ns, "renamed"))
 	f.hub.AwaitFederated(source, false, on{"edge-1": worldElsewhere}, home)
 	place("survival", onEdge1, `{hostnames: [`+f.ns+`], template: {spec: {`+lobbyPod+`}}}`)
@@ -61,9 +63,9 @@ func TestALastingWorldIsNeitherEmptiedNorForked(t *testing.T) {
 	f.hub.Remove(renamed)
 	f.hub.AwaitGone(renamed)
 	source = place("survival", onEdge2, spec)
-	f.hub.AwaitFederated(source, false, on{"edge-2": worldElsewhere}, home)
+	f.hub.AwaitFederated(source, false, on{"edge-2": worldElsewhere}, "is on edge-1", "place it there first", "skerry.dev/new-world=2")
 
-	t.Log("consent to start anew works once, and the world that was left does not come back by itself")
+	t.Log("consent to start anew works once")
 	f.hub.Merge(source, `{"metadata": {"annotations": {"skerry.dev/new-world": "2"}}}`)
 	f.hub.AwaitFederated(source, true, on{"edge-2": ""})
 	record := Named[fleetv1.WorldHome]("federatedminecraftstatefulset." + f.ns + ".survival")
@@ -74,9 +76,8 @@ func TestALastingWorldIsNeitherEmptiedNorForked(t *testing.T) {
 		{Cluster: "edge-2", Claims: claims, Hostnames: names, Epoch: 2},
 		{Cluster: "edge-1", Claims: claims, Hostnames: names, Epoch: 1},
 	}))
-	place("survival", onEdge1, spec)
-	f.hub.AwaitFederated(source, false, on{"edge-1": worldElsewhere, "edge-2": waitingForMove},
-		"on edge-2, in", "skerry.dev/new-world=3")
+	place("survival", onEdge2, persistentSetSpec(f.ns, "renamed"))
+	f.hub.AwaitFederated(source, false, on{"edge-2": worldElsewhere}, "on edge-2, in", "skerry.dev/new-world=3")
 	place("survival", onEdges, spec)
 	f.hub.Merge(source, `{"metadata": {"annotations": {"skerry.dev/several-worlds": "true"}}}`)
 	f.hub.AwaitFederated(source, true, on{"edge-1": "", "edge-2": ""})

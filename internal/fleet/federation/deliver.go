@@ -100,6 +100,9 @@ func (s *scope) propagateTo(ctx context.Context, cluster string, desired desired
 	}
 	wanted, chosen := desired[cluster]
 	isDeleted := w != nil && w.DeletionTimestamp != nil
+	if !chosen && !isDeleted && s.placed.needs(cluster) {
+		return clusterStatus(w, fleetv1.ReasonWaitingForRemoval, "the copy stays until its world has moved, and it has stopped"), nil
+	}
 	if !chosen || isDeleted {
 		return s.deleteWorkUnlessNeeded(ctx, w)
 	}

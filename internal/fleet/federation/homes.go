@@ -10,10 +10,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	"skerry.dev/skerry/internal/fleet/worldmove"
 )
 
-// firstEpoch is that of an object's first worlds. Each consent to start anew begins a later one.
-const firstEpoch = 1
+// firstEpoch is that of an object's first worlds. Each move, and each consent to start anew, begins a later one.
+const firstEpoch = worldmove.FirstEpoch
 
 // observedCopy is what a cluster's work says of its copy.
 type observedCopy struct {
@@ -36,6 +37,8 @@ type worldRequest struct {
 	// newWorld and severalWorlds are the two annotations of consent.
 	newWorld      string
 	severalWorlds bool
+	// sharing are the clusters that one stateful set's members are shared out among. None stands in another's way.
+	sharing sets.Set[string]
 }
 
 // homes decides which copies of one object may run, from its own record and the others of its namespace. It does no I/O.
@@ -47,16 +50,14 @@ type homes struct {
 
 // decide brings the own record up to date, and returns why each copy that has to wait does.
 func (h homes) decide(request worldRequest) (held map[string]string) {
-	for _, cluster := range slices.Sorted(maps.Keys(h.observed)) {
-		h.observe(cluster, h.observed[cluster])
-	}
+	h.observeAll()
 	h.dropUnused(request)
 
 	// All copies are checked before any is recorded, so that one does not stand in the way of the next.
 	clusters := slices.Sorted(maps.Keys(request.wanted))
 	obstacles := map[string][]obstacle{}
 	forks := map[string]bool{}
-	nextEpoch := max(h.own.LastEpoch, firstEpoch) + 1
+	nextEpoch := worldmove.NextEpoch(h.own)
 	for _, cluster := range clusters {
 		obstacles[cluster] = h.obstacles(cluster, request)
 		forks[cluster] = h.forks(cluster, request)
@@ -83,6 +84,12 @@ func (h homes) decide(request worldRequest) (held map[string]string) {
 	}
 	h.sort()
 	return held
+}
+
+func (h homes) observeAll() {
+	for _, cluster := range slices.Sorted(maps.Keys(h.observed)) {
+		h.observe(cluster, h.observed[cluster])
+	}
 }
 
 // observe records a copy that its member has. One from before there were records is taken as it is.

@@ -35,7 +35,7 @@ type destinations struct {
 func (s *scope) holdMoves(ctx context.Context, desired desiredCopies) error {
 	var losing []string
 	for cluster, w := range s.works {
-		if s.isLosing(w, desired) {
+		if s.isLosing(w, desired) && !s.placed.needs(cluster) {
 			losing = append(losing, cluster)
 		}
 	}

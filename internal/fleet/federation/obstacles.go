@@ -33,7 +33,7 @@ func (h homes) obstacles(cluster string, request worldRequest) []obstacle {
 		isBeingLeft := !request.chosen.Has(home.Cluster) && h.runs(home.Cluster, home.Claims)
 		isReplaced := !continues && (home.Cluster == cluster || !anyStays || isBeingLeft)
 		losesName := newNames.HasAny(home.Hostnames...)
-		if isOtherWorld(home) && (isReplaced || losesName) {
+		if isOtherWorld(home) && (isReplaced || losesName) && !request.shares(cluster, home.Cluster) {
 			found = append(found, obstacle{Home: home, record: h.own})
 		}
 	}
@@ -48,6 +48,9 @@ func (h homes) obstacles(cluster string, request worldRequest) []obstacle {
 	return found
 }
 
+// shares is true for two different clusters that each have some members of one stateful set.
+func (r worldRequest) shares(a, b string) bool { return a != b && r.sharing.HasAll(a, b) }
+
 // forks is true if a copy would be new to a host name that the object gives a lasting world on another cluster too.
 func (h homes) forks(cluster string, request worldRequest) bool {
 	if request.severalWorlds {
@@ -55,7 +58,7 @@ func (h homes) forks(cluster string, request worldRequest) bool {
 	}
 	_, newNames := h.continuesWorld(cluster, request.wanted[cluster])
 	for other, theirs := range request.wanted {
-		if other != cluster && len(theirs.claims) > 0 && newNames.HasAny(theirs.hostnames...) {
+		if other != cluster && !request.shares(cluster, other) && len(theirs.claims) > 0 && newNames.HasAny(theirs.hostnames...) {
 			return true
 		}
 	}

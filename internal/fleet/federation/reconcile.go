@@ -1,6 +1,7 @@
 package federation
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -86,16 +87,27 @@ func (s *scope) reconcileCopies(ctx context.Context) (outcome, error) {
 			return outcome{fault: newFault(fleetv1.ReasonInvalidPreference, "on the ReplicaSchedulingPreference, %v", err)}, nil
 		}
 	}
+	chosen, err := s.followWorld(ctx, chosen)
+	if err != nil {
+		return failedOutcome(err), err
+	}
 	if logger := log.FromContext(ctx).V(1); logger.Enabled() {
 		logger.Info("Chose the clusters", "clusters", sets.List(chosen))
 	}
 	desired, rollout, err := s.planCopies(ctx, chosen)
 	if err != nil {
-		failed := status.Condition{}.Or(err)
-		return outcome{fault: &failed}, err
+		return failedOutcome(err), err
+	}
+	if err := s.placeWorlds(ctx, desired); err != nil {
+		return failedOutcome(err), err
 	}
 	clusters, err := s.propagate(ctx, desired)
-	return outcome{clusters: clusters, fault: fault, rollout: rollout}, err
+	return outcome{clusters: s.showMoves(clusters, desired), fault: cmp.Or(fault, s.travelFault), rollout: rollout}, err
+}
+
+func failedOutcome(err error) outcome {
+	failed := status.Condition{}.Or(err)
+	return outcome{fault: &failed}
 }
 
 // newFault returns a condition for outcome.fault.

@@ -55,6 +55,7 @@ func (s *scope) finalize(ctx context.Context) error {
 	if err := s.guardWorlds(ctx, nil); err != nil {
 		return err
 	}
+	s.placed = nil // No move keeps a copy of an object that is deleted.
 	clusters, err := s.propagate(ctx, nil)
 	if err != nil {
 		return err

@@ -30,6 +30,8 @@ type renderedManifest struct {
 	hostnames string
 	// retainReplicas leaves the replicas to the member.
 	retainReplicas bool
+	// moveReports is the feedback that the moves of its worlds need.
+	moveReports []workv1.JsonPath
 }
 
 // manifestIn returns what a work carries.

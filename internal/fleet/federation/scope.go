@@ -19,6 +19,7 @@ import (
 	"skerry.dev/skerry/internal/fleet/kubefed"
 	"skerry.dev/skerry/internal/kube/patch"
 	"skerry.dev/skerry/internal/kube/requeue"
+	"skerry.dev/skerry/internal/kube/status"
 )
 
 // scope holds what one reconcile has read and decided.
@@ -47,6 +48,9 @@ type scope struct {
 	moving map[string][]string
 	// worldElsewhere are the clusters whose copy would empty or fork a world.
 	worldElsewhere sets.Set[string]
+	// placed is nil unless the object is of a kind whose worlds can move. travelFault is one in the annotations about that.
+	placed      *placedWorlds
+	travelFault *status.Condition
 	// awaitingRollout are the clusters that a staged rollout has not reached.
 	awaitingRollout sets.Set[string]
 	// next is the soonest deadline that no event marks.

@@ -22,6 +22,9 @@ const maxDetail = 256 << 10
 func (s *scope) updateStatus(ctx context.Context, result outcome) error {
 	next := s.obj.DeepCopy()
 	summarize(next, result, s.members)
+	if s.placed != nil {
+		next.Status.Worlds = s.placed.shownWorlds()
+	}
 	s.reportRefusedHostname(ctx, next)
 	reportIgnored(next, s.ignoredSettings())
 	preferenceErr := s.updatePreferenceStatus(ctx, status.ReadyOf(next))
@@ -47,6 +50,7 @@ func (s *scope) storable(full kubefed.Status) kubefed.Status {
 		return full
 	}
 	kept := *full.DeepCopy()
+	kept.Worlds = nil
 	for i := range kept.Conditions {
 		kept.Conditions[i].Message = ""
 	}

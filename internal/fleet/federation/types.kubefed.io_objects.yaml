@@ -257,6 +257,81 @@ spec:
               observedGeneration:
                 format: int64
                 type: integer
+              worlds:
+                description: Worlds says where a Minecraft workload's lasting worlds
+                  are.
+                items:
+                  description: WorldStatus reports on the world of one server.
+                  properties:
+                    cluster:
+                      description: Cluster is its home.
+                      type: string
+                    epoch:
+                      description: Epoch rises at each move and recovery.
+                      format: int64
+                      type: integer
+                    leftBehind:
+                      description: LeftBehind lists its copies that are kept, and
+                        do not run.
+                      items:
+                        description: LeftBehindStatus reports on a copy of a world
+                          that does not run.
+                        properties:
+                          cluster:
+                            type: string
+                          message:
+                            description: Message says whether it has stopped, and
+                              whether it was played on after its cluster was lost.
+                            type: string
+                          playedUntil:
+                            format: date-time
+                            type: string
+                        required:
+                        - cluster
+                        - message
+                        type: object
+                      type: array
+                    lostTime:
+                      description: LostTime is set while its cluster is unreachable.
+                        It is about when the hub last heard from it.
+                      format: date-time
+                      type: string
+                    move:
+                      description: Move is set from when another cluster is chosen
+                        until the server is ready there.
+                      properties:
+                        copied:
+                          description: Copied is how many of the world's Total bytes
+                            have arrived.
+                          format: int64
+                          type: integer
+                        from:
+                          type: string
+                        message:
+                          type: string
+                        phase:
+                          description: Phase is Preparing, Refused, Copying, Draining,
+                            Finishing, Restoring or Starting. Until Starting, the
+                            move can be cancelled.
+                          type: string
+                        to:
+                          type: string
+                        total:
+                          format: int64
+                          type: integer
+                      required:
+                      - from
+                      - phase
+                      - to
+                      type: object
+                    server:
+                      type: string
+                  required:
+                  - cluster
+                  - epoch
+                  - server
+                  type: object
+                type: array
             type: object
         required:
         - spec

@@ -59,7 +59,7 @@ func (s *scope) buildWork(manifest *renderedManifest, member *fleetv1.Federation
 		w.Annotations[fleetv1.ReportCapacityAnnotation] = strconv.FormatBool(s.preference.Spec.Rebalance)
 	}
 	w.Spec.Workload.Manifests = []workv1.Manifest{rawManifest(manifest.raw)}
-	w.Spec.ManifestConfigs = manifestConfigs(s.obj, target, manifest.retainReplicas)
+	w.Spec.ManifestConfigs = manifestConfigs(s.obj, target, manifest)
 	if isNamespace(target) && member.Spec.IsHost {
 		// A namespace on the hub holds the federated objects themselves.
 		w.Spec.DeleteOption = orphan()
@@ -109,9 +109,9 @@ func orphan() *workv1.DeleteOption {
 }
 
 // manifestConfigs spells out the schema's defaults, so that a stored work compares equal to one that was just built.
-func manifestConfigs(obj *kubefed.Object, target fleetv1.TargetType, retainReplicas bool) []workv1.ManifestConfigOption {
-	paths := feedbackPaths(target)
-	if len(paths) == 0 && !retainReplicas {
+func manifestConfigs(obj *kubefed.Object, target fleetv1.TargetType, manifest *renderedManifest) []workv1.ManifestConfigOption {
+	paths := append(feedbackPaths(target), manifest.moveReports...)
+	if len(paths) == 0 && !manifest.retainReplicas {
 		return nil
 	}
 	config := workv1.ManifestConfigOption{
@@ -124,7 +124,7 @@ func manifestConfigs(obj *kubefed.Object, target fleetv1.TargetType, retainRepli
 	if len(paths) > 0 {
 		config.FeedbackRules = []workv1.FeedbackRule{{Type: workv1.JSONPathsType, JsonPaths: paths}}
 	}
-	if retainReplicas {
+	if manifest.retainReplicas {
 		config.UpdateStrategy = &workv1.UpdateStrategy{
 			Type: workv1.UpdateStrategyTypeServerSideApply,
 			ServerSideApply: &workv1.ServerSideApplyConfig{

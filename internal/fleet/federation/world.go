@@ -37,9 +37,9 @@ func worldOf(manifest *unstructured.Unstructured) world {
 	hostnames, _, _ := unstructured.NestedStringSlice(spec, "hostnames")
 	serverSpec := spec.object("template").object("spec")
 	switch manifest.GetKind() {
-	case "MinecraftServer":
+	case serverKind:
 		claims = storageOf(spec, manifest.GetName()).lastingClaims()
-	case "MinecraftStatefulSet":
+	case statefulSetKind:
 		firstServer := manifest.GetName() + "-1"
 		storage := storageOf(serverSpec, firstServer)
 		for _, template := range spec.objects("volumeClaimTemplates") {

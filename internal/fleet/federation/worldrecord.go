@@ -16,6 +16,7 @@ import (
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	skerrymeta "skerry.dev/skerry/api/meta"
+	"skerry.dev/skerry/internal/fleet/worldmove"
 	"skerry.dev/skerry/internal/kube/status"
 )
 
@@ -36,9 +37,12 @@ func (s *scope) guardWorlds(ctx context.Context, desired desiredCopies) error {
 			observed[cluster] = s.observeCopy(w, worlds.of(manifestIn(w)))
 		}
 	}
-	held, err := s.decideWorlds(ctx, request, observed)
+	held, err := s.decideWorlds(ctx, request, observed, s.readTravel(ctx, desired, request))
 	if err != nil {
 		return err
+	}
+	if s.placed != nil {
+		s.holdDestinations(desired)
 	}
 	for cluster, why := range held {
 		log.FromContext(ctx).V(1).Info("Holding a copy that would empty or fork a world", "cluster", cluster)
@@ -96,16 +100,33 @@ func (s *scope) leavesCopy(w *workv1.ManifestWork) bool {
 	return w.Spec.DeleteOption != nil || s.orphans()
 }
 
-// decideWorlds returns why each copy that has to wait does. It goes by the cache for as long as that changes nothing.
-func (s *scope) decideWorlds(ctx context.Context, request worldRequest, observed map[string]observedCopy) (map[string]string, error) {
+// decideWorlds returns why each copy that has to wait does. t is nil if the worlds cannot move.
+// It goes by the cache for as long as that changes nothing, and no world moves.
+func (s *scope) decideWorlds(
+	ctx context.Context, request worldRequest, observed map[string]observedCopy, t *travel,
+) (held map[string]string, err error) {
+	decide := func(stored *fleetv1.WorldHome, others []fleetv1.WorldHomeSpec) *fleetv1.WorldHome {
+		next := stored.DeepCopy()
+		guard := homes{own: &next.Spec, others: others, observed: observed}
+		if t == nil {
+			held = guard.decide(request)
+			return next
+		}
+		s.placed = &placedWorlds{record: &next.Spec}
+		held, s.placed.Plan = guard.decideTravelling(request, t)
+		s.placed.spreads = t.Spreads && len(t.Chosen) > 1 && len(next.Spec.Worlds) > 0
+		return next
+	}
 	stored, others, err := s.readWorldHomes(ctx, s.client)
 	if err != nil {
 		return nil, err
 	}
-	next := stored.DeepCopy()
-	held := homes{own: &next.Spec, others: others, observed: observed}.decide(request)
-	if equality.Semantic.DeepEqual(stored, next) {
-		return held, nil
+	// An order that followed from an old record could start a source again after the switch.
+	if !worldmove.UnderWay(&stored.Spec) && !s.hasMoveOrders() {
+		next := decide(stored, others)
+		if equality.Semantic.DeepEqual(stored, next) {
+			return held, nil
+		}
 	}
 
 	// Two objects must not each find a host name free.
@@ -115,9 +136,9 @@ func (s *scope) decideWorlds(ctx context.Context, request worldRequest, observed
 	if err != nil {
 		return nil, err
 	}
-	next = stored.DeepCopy()
-	held = homes{own: &next.Spec, others: others, observed: observed}.decide(request)
+	next := decide(stored, others)
 	if err := s.writeWorldHome(ctx, stored, next); err != nil {
+		s.placed = nil
 		return nil, err
 	}
 	return held, nil
@@ -159,10 +180,10 @@ func (s *scope) listWorldHomes(ctx context.Context, from client.Reader) ([]fleet
 	return list.Items, nil
 }
 
-// writeWorldHome stores no record that has no homes.
+// writeWorldHome stores no record that lists nothing.
 func (s *scope) writeWorldHome(ctx context.Context, stored, next *fleetv1.WorldHome) error {
 	isStored := stored.ResourceVersion != ""
-	isEmpty := len(next.Spec.Homes) == 0
+	isEmpty := len(next.Spec.Homes) == 0 && len(next.Spec.LeftBehind) == 0
 	var err error
 	switch {
 	case equality.Semantic.DeepEqual(stored, next), isEmpty && !isStored:
@@ -201,6 +222,7 @@ func (s *scope) forgetErasedWorlds(ctx context.Context, w *workv1.ManifestWork) 
 	for _, stored := range records {
 		next := stored.DeepCopy()
 		next.Spec.Homes = slices.DeleteFunc(next.Spec.Homes, func(home fleetv1.Home) bool { return home.Cluster == w.Namespace })
+		next.Spec.LeftBehind = slices.DeleteFunc(next.Spec.LeftBehind, func(left fleetv1.LeftBehind) bool { return left.Cluster == w.Namespace })
 		errs = append(errs, s.writeWorldHome(ctx, &stored, next))
 	}
 	return errors.Join(errs...)

@@ -3,6 +3,7 @@ package worldmove
 import (
 	"errors"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -151,14 +152,16 @@ func TestNoOrderOfEventsForksAWorldOrLosesAChange(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		servers := rapid.SampledFrom([][]string{{"w"}, {"w-1", "w-2", "w-3"}}).Draw(t, "servers")
 		m := newFleetModel(servers...)
-		anEdge := rapid.SampledFrom(edgeNames)
-		events := []string{"place", "lose", "return", "stall", "decide", "decide", "decide"}
-		events = append(events, slices.Repeat([]string{"deliver", "act", "report", "all"}, 4)...)
-		for range 200 {
-			edge := anEdge.Draw(t, "edge")
-			switch rapid.SampledFrom(events).Draw(t, "event") {
+		// The races need long runs of evenly drawn events, and rapid's own draws favour the first choices.
+		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
+		anyOf := func(choices []string) string { return choices[random.IntN(len(choices))] }
+		events := []string{"place", "lose", "stall"}
+		events = append(events, slices.Repeat([]string{"return", "decide", "deliver", "act", "report", "all"}, 4)...)
+		for range 2000 {
+			edge := anyOf(edgeNames)
+			switch anyOf(events) {
 			case "place":
-				m.request.Chosen = slices.Compact(slices.Sorted(slices.Values([]string{edge, anEdge.Draw(t, "other")})))
+				m.request.Chosen = slices.Compact(slices.Sorted(slices.Values([]string{edge, anyOf(edgeNames)})))
 			case "lose":
 				m.change(edge, func(cluster *Cluster) { cluster.LostTime = &metav1.Time{Time: m.request.Now} })
 			case "return":
@@ -186,7 +189,7 @@ func TestNoOrderOfEventsForksAWorldOrLosesAChange(t *testing.T) {
 			}
 		}
 
-		last := anEdge.Draw(t, "last")
+		last := anyOf(edgeNames)
 		m.request.Chosen = []string{last}
 		for _, edge := range edgeNames {
 			m.change(edge, func(cluster *Cluster) { cluster.LostTime = nil })

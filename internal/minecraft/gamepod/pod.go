@@ -135,6 +135,7 @@ func Hash(spec minecraftv1.MinecraftServerSpec) string {
 	spec.Sleep = nil
 	spec.Stopped = false
 	spec.RestoreFrom = nil
+	spec.Home = nil
 	spec.ForwardingMod = false
 	return names.Hash(16, spec)
 }

@@ -241,6 +241,10 @@ spec:
                         take, and that the hub's router leads here only if spec.hostnames
                         covers it.
                       type: boolean
+                    member:
+                      description: Member marks a name that comes from a stateful
+                        set's domain.
+                      type: boolean
                     name:
                       type: string
                     namespace:

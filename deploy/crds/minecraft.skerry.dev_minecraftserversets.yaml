@@ -139,6 +139,199 @@ spec:
                           ForwardingMod says that a mod, a plugin or a custom jar does for this server what ConfigurationMode and ProxyProtocol ask for.
                           Without it, they are refused for a type or a version that cannot use them. An edit restarts nothing.
                         type: boolean
+                      home:
+                        description: Home is set by the hub, on the copies of a server
+                          whose world has moved or is moving. An edit restarts nothing.
+                        properties:
+                          epoch:
+                            description: Epoch is the world's in its home. For a target,
+                              it is the one that the world will have there.
+                            format: int64
+                            minimum: 1
+                            type: integer
+                          move:
+                            description: Move is set for every role but Home.
+                            properties:
+                              bytesPerSecond:
+                                description: BytesPerSecond limits the source. Unset,
+                                  there is no limit.
+                                format: int64
+                                minimum: 0
+                                type: integer
+                              final:
+                                description: Final is true once the bulk has been
+                                  copied. The source then drains, stops, and sends
+                                  the rest.
+                                type: boolean
+                              id:
+                                description: ID is new for each attempt. A report
+                                  with another ID is about an earlier one.
+                                maxLength: 64
+                                type: string
+                              peerKey:
+                                description: PeerKey is the public key of the other
+                                  side.
+                                maxLength: 128
+                                type: string
+                              restoreFrom:
+                                description: RestoreFrom makes a target take the world
+                                  from a backup, as its source is gone.
+                                properties:
+                                  archive:
+                                    description: Archive is a name that "skerry mc
+                                      archives" lists, or the ID of a restic snapshot.
+                                      Unset, it is the world's newest.
+                                    maxLength: 1024
+                                    type: string
+                                  backup:
+                                    description: Backup names a MinecraftBackup in
+                                      the same namespace.
+                                    maxLength: 253
+                                    type: string
+                                  confirmedFor:
+                                    description: ConfirmedFor is the UID of the server
+                                      that "skerry mc restore" was run for. That server
+                                      restores the archive whatever its age.
+                                    maxLength: 64
+                                    type: string
+                                  id:
+                                    description: ID tells apart two restores from
+                                      one source.
+                                    maxLength: 64
+                                    type: string
+                                  insteadOf:
+                                    description: InsteadOf names the world's newest
+                                      archive, to restore an older one all the same.
+                                      It stops counting once there is a newer one.
+                                    maxLength: 1024
+                                    type: string
+                                  storage:
+                                    description: Storage stands in for a MinecraftBackup
+                                      that is gone, or was in another cluster.
+                                    properties:
+                                      restic:
+                                        description: Restic makes the storage a restic
+                                          repository, which is incremental and encrypted.
+                                          Without it, each archive is a gzipped tar
+                                          file.
+                                        properties:
+                                          image:
+                                            description: Image has restic 0.18 or
+                                              later on its PATH. Unset, it is restic/restic:0.18.1.
+                                            maxLength: 512
+                                            type: string
+                                          passwordSecretRef:
+                                            description: PasswordSecretRef names a
+                                              Secret with the key RESTIC_PASSWORD.
+                                            properties:
+                                              name:
+                                                maxLength: 253
+                                                minLength: 1
+                                                type: string
+                                            required:
+                                            - name
+                                            type: object
+                                          path:
+                                            description: Path is the repository's
+                                              folder in the storage. Unset, it is
+                                              the top of the volume, or the bucket's
+                                              prefix.
+                                            maxLength: 512
+                                            type: string
+                                        required:
+                                        - passwordSecretRef
+                                        type: object
+                                      s3:
+                                        description: S3Storage is a bucket in S3 or
+                                          a compatible store.
+                                        properties:
+                                          bucket:
+                                            maxLength: 63
+                                            minLength: 3
+                                            type: string
+                                          credentialsSecretRef:
+                                            description: CredentialsSecretRef names
+                                              a Secret with the keys AWS_ACCESS_KEY_ID
+                                              and AWS_SECRET_ACCESS_KEY, and ca.crt
+                                              if the store has a private certificate
+                                              authority.
+                                            properties:
+                                              name:
+                                                maxLength: 253
+                                                minLength: 1
+                                                type: string
+                                            required:
+                                            - name
+                                            type: object
+                                          endpoint:
+                                            description: 'Endpoint is the store''s
+                                              URL, with no path: https://s3.example.com.'
+                                            maxLength: 512
+                                            pattern: ^https?://[^/@]+/?$
+                                            type: string
+                                          prefix:
+                                            description: Prefix is a folder in the
+                                              bucket.
+                                            maxLength: 512
+                                            type: string
+                                          region:
+                                            maxLength: 64
+                                            type: string
+                                        required:
+                                        - bucket
+                                        - credentialsSecretRef
+                                        - endpoint
+                                        type: object
+                                      volume:
+                                        description: VolumeStorage is a volume claim
+                                          that the server's node can mount.
+                                        properties:
+                                          claimName:
+                                            maxLength: 253
+                                            minLength: 1
+                                            type: string
+                                        required:
+                                        - claimName
+                                        type: object
+                                    type: object
+                                    x-kubernetes-validations:
+                                    - message: give either volume or s3
+                                      rule: has(self.volume) != has(self.s3)
+                                type: object
+                                x-kubernetes-validations:
+                                - message: give either backup or storage
+                                  rule: has(self.backup) != has(self.storage)
+                              routers:
+                                description: Routers are the addresses through which
+                                  the source reaches the target, to be tried in turn.
+                                items:
+                                  maxLength: 64
+                                  type: string
+                                maxItems: 8
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              to:
+                                description: To names the target's cluster.
+                                maxLength: 63
+                                type: string
+                            required:
+                            - id
+                            - to
+                            type: object
+                          role:
+                            description: WorldRole is what one cluster's copy of a
+                              server is to the server's world.
+                            enum:
+                            - Home
+                            - Source
+                            - Target
+                            - Arriving
+                            - LeftBehind
+                            type: string
+                        required:
+                        - epoch
+                        - role
+                        type: object
                       hostnames:
                         description: Hostnames makes the router send players who ask
                           for one of these names to this server.

@@ -35,6 +35,12 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - pods/log
+  verbs:
+  - get
+- apiGroups:
+  - ""
+  resources:
   - secrets
   verbs:
   - create
@@ -102,6 +108,13 @@ rules:
   - fleet.skerry.dev
   resources:
   - connectionhubs
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - fleet.skerry.dev
+  resources:
   - physicalinstances
   verbs:
   - list
@@ -139,11 +152,12 @@ rules:
   - hostnamereservations/status
   - minecraftbackups/finalizers
   - minecraftbackups/status
+  - minecraftcommands/finalizers
+  - minecraftcommands/status
   - minecraftdeployments/finalizers
   - minecraftserverautoscalers/status
   - minecraftserverclaims/status
   - minecraftservers/finalizers
-  - minecraftservers/status
   - minecraftserversets/finalizers
   - minecraftserversets/status
   - minecraftstatefulsets/finalizers
@@ -154,13 +168,6 @@ rules:
   - minecraft.skerry.dev
   resources:
   - minecraftbackups
-  verbs:
-  - list
-  - patch
-  - watch
-- apiGroups:
-  - minecraft.skerry.dev
-  resources:
   - minecraftdeployments
   - minecraftstatefulsets
   verbs:
@@ -171,7 +178,17 @@ rules:
 - apiGroups:
   - minecraft.skerry.dev
   resources:
+  - minecraftcommands
+  verbs:
+  - delete
+  - get
+  - list
+  - watch
+- apiGroups:
+  - minecraft.skerry.dev
+  resources:
   - minecraftdeployments/status
+  - minecraftservers/status
   verbs:
   - patch
   - update
@@ -274,6 +291,12 @@ rules:
   - get
   - list
   - watch
+- apiGroups:
+  - storage.k8s.io
+  resources:
+  - storageclasses
+  verbs:
+  - get
 - apiGroups:
   - work.open-cluster-management.io
   resources:
@@ -669,6 +692,20 @@ rules:
   - list
   - watch
 - apiGroups:
+  - minecraft.skerry.dev
+  resources:
+  - minecraftcommands
+  verbs:
+  - delete
+  - list
+  - watch
+- apiGroups:
+  - minecraft.skerry.dev
+  resources:
+  - minecraftcommands/status
+  verbs:
+  - update
+- apiGroups:
   - multicluster.x-k8s.io
   resources:
   - serviceimports
@@ -797,6 +834,7 @@ rules:
   resources:
   - hostnamerecords
   - hostnamereservations
+  - minecraftcommands
   - minecraftdeployments
   - minecraftserverclaims
   - minecraftservers
@@ -834,6 +872,12 @@ rules:
   - update
   - watch
 - apiGroups:
+  - ""
+  resources:
+  - services
+  verbs:
+  - get
+- apiGroups:
   - coordination.k8s.io
   resources:
   - leases
@@ -855,6 +899,13 @@ rules:
   verbs:
   - create
   - patch
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - list
+  - watch
 - apiGroups:
   - ""
   resources:

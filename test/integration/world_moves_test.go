@@ -108,6 +108,7 @@ func TestAMoveThatCannotWorkStopsNothing(t *testing.T) {
 	var stillRunning []func()
 	for i, c := range cases {
 		f.hub.AwaitFederated(objects[i], true, on{"edge-1": ""})
+		f.build(c.server, "gold_block")
 		f.hub.Skerry("-n", f.ns, "mc", "rcon", c.server, "save-all")
 		stillRunning = append(stillRunning, f.edge1.Pin(Named[corev1.Pod](f.ns+"/"+c.server)))
 		override := fmt.Sprintf(`overrides: [{clusterName: edge-2, clusterOverrides: [{path: %s, value: %s}]}],`, c.path, c.value)

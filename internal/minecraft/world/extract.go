@@ -38,7 +38,7 @@ func openFolders(root *os.Root, dir string) (files int, err error) {
 		if err != nil {
 			return 0, err
 		}
-		if info.Mode().IsRegular() && !isReserved(name) {
+		if info.Mode().IsRegular() && !IsReserved(name) {
 			files++
 		}
 		if !info.IsDir() {
@@ -106,7 +106,7 @@ func removeReserved(root *os.Root) error {
 		return err
 	}
 	for _, name := range names {
-		if !isReserved(name) {
+		if !IsReserved(name) {
 			continue
 		}
 		if err := root.RemoveAll(name); err != nil {

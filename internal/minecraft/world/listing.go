@@ -17,8 +17,8 @@ import (
 // headerReaders is how many archives are asked for their server at once.
 const headerReaders = 8
 
-// errNoArchive is the error of a storage that has nothing to restore.
-var errNoArchive = errors.New("there is no archive to restore")
+// ErrNoArchive is the error of a storage that has nothing to restore.
+var ErrNoArchive = errors.New("there is no archive to restore")
 
 // Entry is an archive in a storage. Its JSON form is a stable interface.
 type Entry struct {
@@ -80,9 +80,9 @@ func isTarFile(name string) bool {
 	return strings.HasSuffix(name, archiveSuffix) || strings.HasSuffix(name, ".tgz")
 }
 
-// pickNewest chooses among entries, which have the newest first. It takes those of the server.
+// PickNewest chooses among entries, which have the newest first. It takes those of the server.
 // If there are none and no backup's folder is given, it takes them all. It never guesses between worlds.
-func pickNewest(entries []Entry, folder, server string) (Entry, error) {
+func PickNewest(entries []Entry, folder, server string) (Entry, error) {
 	var candidates []Entry
 	for _, entry := range entries {
 		if entry.isOf(folder, server) {
@@ -93,7 +93,7 @@ func pickNewest(entries []Entry, folder, server string) (Entry, error) {
 		candidates = entries
 	}
 	if len(candidates) == 0 {
-		return Entry{}, errNoArchive
+		return Entry{}, ErrNoArchive
 	}
 	newest := candidates[0]
 	if rival, found := rivalOf(candidates, folder, server); found {

@@ -54,14 +54,14 @@ func TestTheNewestIsNeverAnotherServers(t *testing.T) {
 		for i, server := range rapid.SliceOfN(rapid.SampledFrom([]string{"ns/a", "ns/b", "ns/c"}), 1, 8).Draw(t, "servers") {
 			entries = append(entries, Entry{Name: ArchiveName(server+"-nightly", marchDay(-i), "own"), Origin: server, Server: server})
 		}
-		picked, err := pickNewest(entries, "", "ns/a")
+		picked, err := PickNewest(entries, "", "ns/a")
 		own := slices.IndexFunc(entries, func(e Entry) bool { return e.Server == "ns/a" })
 		several := slices.ContainsFunc(entries, func(e Entry) bool { return e.Server != entries[0].Server })
 		same(t, err != nil, own < 0 && several)
 		if err == nil {
 			same(t, picked, entries[max(own, 0)])
 		}
-		_, err = pickNewest(entries, "ns/a-nightly", "ns/a")
+		_, err = PickNewest(entries, "ns/a-nightly", "ns/a")
 		same(t, err != nil, own < 0)
 	})
 }
@@ -72,7 +72,7 @@ func TestBackupsThatTakeTurnsInAFolderAreOfTwoWorlds(t *testing.T) {
 		for i, series := range order {
 			entries = append(entries, Entry{Name: ArchiveName("ns/b", marchDay(-i), string(series)), Origin: "ns/a", Server: "ns/a"})
 		}
-		if _, err := pickNewest(entries, "ns/b", "ns/a"); (err != nil) != refused {
+		if _, err := PickNewest(entries, "ns/b", "ns/a"); (err != nil) != refused {
 			t.Errorf("%s: got %v", order, err)
 		}
 	}
@@ -80,10 +80,10 @@ func TestBackupsThatTakeTurnsInAFolderAreOfTwoWorlds(t *testing.T) {
 
 func TestAnotherProgramsTarFilesAreOfOneWorldIfOnlyTheirDatesDiffer(t *testing.T) {
 	entries := []Entry{{Name: "world-20260302-030000.tgz"}, {Name: "world-20260301-030000.tgz"}}
-	newest, err := pickNewest(entries, "", "ns/a")
+	newest, err := PickNewest(entries, "", "ns/a")
 	must(t, err)
 	same(t, newest, entries[0])
-	_, err = pickNewest(append(entries, Entry{Name: "world2-20260228-030000.tgz"}), "", "ns/a")
+	_, err = PickNewest(append(entries, Entry{Name: "world2-20260228-030000.tgz"}), "", "ns/a")
 	mustContain(t, err, "different worlds")
 }
 

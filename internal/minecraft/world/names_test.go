@@ -17,7 +17,7 @@ func TestEveryNameThatLinuxAllowsComesBack(t *testing.T) {
 	r := restoreOf(t, b, files{"Caf\xe9/old": "replaced"})
 	must(t, r.Run(t.Context()))
 
-	want[markerFile] = "1"
+	want[RestoreMarker] = "1"
 	want[Previous+"/Caf\xe9/old"] = "replaced"
 	same(t, contentOf(t, r.Dir), want)
 }

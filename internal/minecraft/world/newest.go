@@ -61,7 +61,7 @@ func (r Restore) runIfNewest(ctx context.Context, outcome *RestoreOutcome) error
 	}
 	defer root.Close()
 	outcome.DoneBefore = slices.Contains(restoredIDs(root), r.ID)
-	if err := swap(root); err != nil {
+	if err := FinishSwap(root); err != nil {
 		return fmt.Errorf("finishing an earlier restore: %w", err)
 	}
 	if slices.Contains(restoredIDs(root), r.ID) {
@@ -73,7 +73,7 @@ func (r Restore) runIfNewest(ctx context.Context, outcome *RestoreOutcome) error
 	}
 	archive, err := r.resolve(ctx, from)
 	if err != nil {
-		outcome.NoArchive = errors.Is(err, errNoArchive)
+		outcome.NoArchive = errors.Is(err, ErrNoArchive)
 		return r.untouchedError(err)
 	}
 	if archive != r.Archive {
@@ -102,7 +102,7 @@ func (r Restore) resolve(ctx context.Context, from storage) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	newest, err := pickNewest(entries, r.Folder, cmp.Or(r.Source, r.World))
+	newest, err := PickNewest(entries, r.Folder, cmp.Or(r.Source, r.World))
 	return newest.Name, err
 }
 

@@ -42,7 +42,7 @@ func TestAnArchiveThatIsNotItsWorldsNewestWaitsForConsent(t *testing.T) {
 				r.InsteadOf = b.Archive
 			}
 			same(t, r.RunIfNewest(t.Context()), RestoreOutcome{ArchiveTime: day(2)})
-			same(t, contentOf(t, r.Dir), files{"level.dat": "wanted", markerFile: "1"})
+			same(t, contentOf(t, r.Dir), files{"level.dat": "wanted", RestoreMarker: "1"})
 
 			t.Log("the consent does not cover a later archive, but the volume remembers its restore")
 			r.NewestKnown = ArchiveName("ns/elsewhere", day(4), "c")

@@ -110,7 +110,7 @@ func TestResticSnapshotsHoldNoSecretsAndRestoreWholeOrNotAtAll(t *testing.T) {
 	same(t, r.RunIfNewest(t.Context()).Newer, b.Archive)
 	r.InsteadOf = b.Archive
 	same(t, r.RunIfNewest(t.Context()).Error, "")
-	want := files{"level.dat": "old", "server.properties": "rcon.password=own\n", markerFile: "1"}
+	want := files{"level.dat": "old", "server.properties": "rcon.password=own\n", RestoreMarker: "1"}
 	same(t, contentOf(t, r.Dir), want)
 	check := Check{From: b.To, Archive: b.Archive}
 	must(t, check.Run(t.Context()))
@@ -132,7 +132,7 @@ func TestResticSnapshotsHoldNoSecretsAndRestoreWholeOrNotAtAll(t *testing.T) {
 }
 
 func TestResticRepositoriesOfMCBackupRestore(t *testing.T) {
-	b := newResticBackup(t, files{"world/level.dat": "absolute", "server.jar": "", markerFile: "7", Previous + "/a": ""})
+	b := newResticBackup(t, files{"world/level.dat": "absolute", "server.jar": "", RestoreMarker: "7", Previous + "/a": ""})
 	runRestic(t, b, "init")
 	// These are the arguments of mc-backup's backup-loop.sh, which runs in the server's folder.
 	mcBackup := func(host, when, include string) {
@@ -142,7 +142,7 @@ func TestResticRepositoriesOfMCBackupRestore(t *testing.T) {
 	r := Restore{Dir: t.TempDir(), From: b.To, ID: "1", World: "ns/survival"}
 	first := r.RunIfNewest(t.Context())
 	same(t, first.Error, "")
-	same(t, contentOf(t, r.Dir), files{"world/level.dat": "absolute", markerFile: "1"})
+	same(t, contentOf(t, r.Dir), files{"world/level.dat": "absolute", RestoreMarker: "1"})
 
 	fill(t, b.Dir, files{"world/level.dat": "relative"})
 	mcBackup("another-container", "2026-03-02 12:00:00", ".")
@@ -152,7 +152,7 @@ func TestResticRepositoriesOfMCBackupRestore(t *testing.T) {
 	r.Archive = r.RunIfNewest(t.Context()).Newer
 	mustContain(t, r.Archive, "restic/mc_backups+world/20260302T")
 	same(t, r.RunIfNewest(t.Context()).Error, "")
-	same(t, contentOf(t, r.Dir), files{"world/level.dat": "relative", markerFile: "1"})
+	same(t, contentOf(t, r.Dir), files{"world/level.dat": "relative", RestoreMarker: "1"})
 }
 
 func TestResticRepositoriesCanBeShared(t *testing.T) {

@@ -45,7 +45,7 @@ type Restore struct {
 }
 
 func restoredIDs(root *os.Root) []string {
-	record, _ := root.ReadFile(markerFile)
+	record, _ := root.ReadFile(RestoreMarker)
 	return strings.Fields(string(record))
 }
 
@@ -60,7 +60,7 @@ func (r Restore) Run(ctx context.Context) error {
 		return err
 	}
 	defer root.Close()
-	if err := swap(root); err != nil {
+	if err := FinishSwap(root); err != nil {
 		return fmt.Errorf("finishing an earlier restore: %w", err)
 	}
 	done := restoredIDs(root)
@@ -71,17 +71,20 @@ func (r Restore) Run(ctx context.Context) error {
 		removeErr := root.RemoveAll(unpackingDir)
 		return errors.Join(r.untouchedError(err), removeErr)
 	}
-	return swap(root)
+	return FinishSwap(root)
 }
 
-// stage unpacks the archive into unpackingDir, lists the restores in done in its markerFile, and renames it to verifiedDir.
+// stage unpacks the archive into unpackingDir, lists the restores in done in its RestoreMarker, and renames it to verifiedDir.
 func (r Restore) stage(ctx context.Context, root *os.Root, done []string) error {
 	from, err := r.From.open(r.Archive)
 	if err != nil {
 		return err
 	}
-	if err := root.RemoveAll(unpackingDir); err != nil {
-		return err
+	// What an unfinished restore or move has left would only take room.
+	for _, leftover := range []string{unpackingDir, Incoming} {
+		if err := root.RemoveAll(leftover); err != nil {
+			return err
+		}
 	}
 	if err := root.Mkdir(unpackingDir, 0o700); err != nil {
 		return err
@@ -100,14 +103,14 @@ func (r Restore) stage(ctx context.Context, root *os.Root, done []string) error 
 	if err := r.read(ctx, from, staging, root); err != nil {
 		return err
 	}
-	if err := staging.WriteFile(markerFile, []byte(strings.Join(done, "\n")), 0o644); err != nil {
+	if err := staging.WriteFile(RestoreMarker, []byte(strings.Join(done, "\n")), 0o644); err != nil {
 		return err
 	}
 	// One sync serves all files. The server is down meanwhile, and a world can have tens of thousands.
-	if err := syncVolume(volume); err != nil {
+	if err := SyncVolume(volume); err != nil {
 		return fmt.Errorf("writing it to the disk: %w", err)
 	}
-	return markVerified(root)
+	return markVerified(root, unpackingDir)
 }
 
 // read writes the archive's files into staging.
@@ -131,19 +134,4 @@ func unreadable(err error) error {
 		return nil
 	}
 	return fmt.Errorf("it is damaged, or does not fit: %w", err)
-}
-
-// markVerified makes the unpacked world the one that swap puts in place.
-func markVerified(root *os.Root) error {
-	present, err := movableEntries(root, ".")
-	if err != nil {
-		return err
-	}
-	// With nothing to replace, the world before the last restore is the only one that there is to keep.
-	if len(present) > 0 {
-		if err := root.RemoveAll(Previous); err != nil {
-			return err
-		}
-	}
-	return root.Rename(unpackingDir, verifiedDir)
 }

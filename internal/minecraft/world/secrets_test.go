@@ -81,7 +81,7 @@ func TestAnArchiveHoldsNoSecretAndARestoreFillsInTheServersOwn(t *testing.T) {
 	r.Secrets = Secrets{RCON: newPassword, Forwarding: newSecret}
 	must(t, r.Run(t.Context()))
 	want := with(templates, newPassword, newSecret, "")
-	want[markerFile] = "1"
+	want[RestoreMarker] = "1"
 	same(t, contentOf(t, r.Dir), want)
 }
 

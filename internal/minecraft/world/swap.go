@@ -19,14 +19,52 @@ const (
 	verifiedDir = ownPrefix + "verified"
 	// arrivingDir holds what has yet to be moved into place.
 	arrivingDir = ownPrefix + "arriving"
-	// Previous holds the world that the last restore replaced.
+	// Previous holds the world that the last restore, import or move replaced.
 	Previous = ownPrefix + "previous"
-	// markerFile holds the IDs of all restores so far.
-	markerFile = ownPrefix + "restored"
+	// RestoreMarker holds the IDs of all restores so far.
+	RestoreMarker = ownPrefix + "restored"
+	// Incoming holds what a move has brought so far.
+	Incoming = ownPrefix + "incoming"
+	// MoveMarker holds the ID of the move that brought the world.
+	MoveMarker = ownPrefix + "moved"
 )
 
-// swap puts a verified world in place, if there is one.
-func swap(root *os.Root) error {
+// SwapIn puts the content of one of Skerry's own folders in the place of the world. All of it has to be on the disk.
+func SwapIn(root *os.Root, folder string) error {
+	if err := markVerified(root, folder); err != nil {
+		return err
+	}
+	return FinishSwap(root)
+}
+
+// markVerified makes a folder's world the one that FinishSwap puts in place.
+func markVerified(root *os.Root, folder string) error {
+	present, err := movableEntries(root, ".")
+	if err != nil {
+		return err
+	}
+	// With nothing to replace, the world before the last restore is the only one that there is to keep.
+	if len(present) > 0 {
+		if err := root.RemoveAll(Previous); err != nil {
+			return err
+		}
+	}
+	return root.Rename(folder, verifiedDir)
+}
+
+// Swapping is true if a swap has begun and not ended. The folder may then hold only a part of a world.
+func Swapping(root *os.Root) bool {
+	_, verifiedErr := root.Lstat(verifiedDir)
+	_, arrivingErr := root.Lstat(arrivingDir)
+	_, importingErr := root.Lstat(importingDir)
+	return verifiedErr == nil || arrivingErr == nil || importingErr == nil
+}
+
+// FinishSwap puts a verified world in place, if there is one.
+func FinishSwap(root *os.Root) error {
+	if err := makeWayForImport(root); err != nil {
+		return err
+	}
 	if _, err := root.Stat(verifiedDir); err == nil {
 		if err := moveAside(root); err != nil {
 			return undoMoveAside(root, err)
@@ -76,13 +114,13 @@ func move(root *os.Root, from, to string) error {
 func movableEntries(root *os.Root, dir string) ([]string, error) {
 	names, err := namesIn(root, dir)
 	if dir == "." {
-		names = slices.DeleteFunc(names, isReserved)
+		names = slices.DeleteFunc(names, IsReserved)
 	}
 	return names, err
 }
 
-// isReserved is true for a path in what Skerry or the file system keeps at the top of a world's folder.
-func isReserved(name string) bool {
+// IsReserved is true for a path in what Skerry or the file system keeps at the top of a world's folder.
+func IsReserved(name string) bool {
 	top, _, _ := strings.Cut(name, "/")
 	return strings.HasPrefix(top, ownPrefix) || top == lostAndFound
 }

@@ -6,5 +6,5 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// syncVolume waits until all that was written to the file's volume is on the disk.
-func syncVolume(file *os.File) error { return unix.Syncfs(int(file.Fd())) }
+// SyncVolume waits until all that was written to the file's volume is on the disk.
+func SyncVolume(file *os.File) error { return unix.Syncfs(int(file.Fd())) }

@@ -7,5 +7,5 @@ import (
 	"syscall"
 )
 
-// syncVolume syncs every volume, as only Linux can sync just one.
-func syncVolume(*os.File) error { return syscall.Sync() }
+// SyncVolume syncs every volume, as only Linux can sync just one.
+func SyncVolume(*os.File) error { return syscall.Sync() }

@@ -34,7 +34,7 @@ func (r Restore) unpack(ctx context.Context, content io.Reader, into, replaced *
 			return errors.Join(err, cause)
 		}
 		header.Name = path.Clean(header.Name)
-		if header.Name == "." || isReserved(header.Name) {
+		if header.Name == "." || IsReserved(header.Name) {
 			continue
 		}
 		entry, err := r.withSecrets(header, archive, replaced)

@@ -108,7 +108,7 @@ func TestARestoreGivesTheWorldBackOnceAndKeepsTheOneItReplaces(t *testing.T) {
 		"world/logs":              "kept",
 		"link":                    "blocks",
 		"lost+found/a":            "",
-		markerFile:                "1",
+		RestoreMarker:             "1",
 		Previous + "/world/r.mca": "griefed",
 		Previous + "/extra":       "x",
 	}
@@ -141,12 +141,12 @@ func TestAWorldThatCannotBeMovedAsideStaysWhole(t *testing.T) {
 
 func TestARestoreThatWasCutOffGoesOn(t *testing.T) {
 	for _, state := range []files{
-		{"a": "old", Previous + "/b": "old", verifiedDir + "/a": "new", verifiedDir + "/b": "new", verifiedDir + "/" + markerFile: "1"},
-		{"a": "new", markerFile: "1", Previous + "/a": "old", Previous + "/b": "old", arrivingDir + "/b": "new"},
+		{"a": "old", Previous + "/b": "old", verifiedDir + "/a": "new", verifiedDir + "/b": "new", verifiedDir + "/" + RestoreMarker: "1"},
+		{"a": "new", RestoreMarker: "1", Previous + "/a": "old", Previous + "/b": "old", arrivingDir + "/b": "new"},
 	} {
 		r := Restore{Dir: fill(t, t.TempDir(), state), Archive: "gone", ID: "1"}
 		must(t, r.Run(t.Context()))
-		same(t, contentOf(t, r.Dir), files{"a": "new", "b": "new", markerFile: "1", Previous + "/a": "old", Previous + "/b": "old"})
+		same(t, contentOf(t, r.Dir), files{"a": "new", "b": "new", RestoreMarker: "1", Previous + "/a": "old", Previous + "/b": "old"})
 	}
 }
 

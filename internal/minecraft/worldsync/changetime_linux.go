@@ -1,0 +1,5 @@
+package worldsync
+
+import "syscall"
+
+func changeTimeOf(stat *syscall.Stat_t) int64 { return stat.Ctim.Nano() }

@@ -22,6 +22,7 @@ const (
 	PasswordVariable = "RCON_PASSWORD"
 
 	passwordFileVariable = "RCON_PASSWORD_FILE"
+	rconSecretSuffix     = "-rcon"
 	defaultRCONPort      = 25575
 )
 
@@ -56,7 +57,7 @@ func (b *builder) addRCON() {
 		return
 	}
 	_, workload := Workload(b.server)
-	b.RCONSecret = workload + "-rcon"
+	b.RCONSecret = workload + rconSecretSuffix
 	b.game.Env = append(b.game.Env, fromSecret(PasswordVariable, b.RCONSecret, PasswordKey))
 }
 

@@ -24,14 +24,14 @@ const (
 	storageDir = "/backups"
 )
 
-// HelperName is the name of a server's backup or restore pod. As there can be only one of each, it is also a lock.
+// HelperName is the name of a server's backup, restore or move pod. As there can be only one of each, it is also a lock.
 func HelperName(server, role string) string { return server + "-" + role }
 
-// ServerOfHelper returns the name of the server that a backup or restore pod works on.
+// ServerOfHelper returns the name of the server that a backup, restore or move pod works on.
 func ServerOfHelper(pod metav1.Object) (server string, isHelper bool) {
 	role := pod.GetLabels()[minecraftv1.RoleLabel]
 	server, hasSuffix := strings.CutSuffix(pod.GetName(), "-"+role)
-	return server, hasSuffix && (role == RoleBackup || role == RoleRestore)
+	return server, hasSuffix && (role == RoleBackup || role == RoleRestore || role == RoleMove)
 }
 
 // helperContainer runs "skerry mc helper TASK JOB" on the game's files, and so as the game's user.
@@ -114,19 +114,24 @@ func storagePod(game *corev1.Pod, container *corev1.Container, image, role strin
 			Namespace: game.Namespace,
 			Labels:    map[string]string{minecraftv1.RoleLabel: role},
 		},
-		Spec: corev1.PodSpec{
-			RestartPolicy:                corev1.RestartPolicyNever,
-			Containers:                   []corev1.Container{worker},
-			Volumes:                      []corev1.Volume{storageVolume},
-			AutomountServiceAccountToken: ptr.To(false),
-			EnableServiceLinks:           ptr.To(false),
-			SecurityContext:              game.Spec.SecurityContext,
-			ServiceAccountName:           game.Spec.ServiceAccountName,
-			ImagePullSecrets:             game.Spec.ImagePullSecrets,
-			NodeSelector:                 game.Spec.NodeSelector,
-			Affinity:                     nodeAffinity(game),
-			Tolerations:                  game.Spec.Tolerations,
-		},
+		Spec: besideGame(game, worker, storageVolume),
+	}
+}
+
+// besideGame runs a container once, where and as whom the game runs.
+func besideGame(game *corev1.Pod, worker corev1.Container, volumes ...corev1.Volume) corev1.PodSpec {
+	return corev1.PodSpec{
+		RestartPolicy:                corev1.RestartPolicyNever,
+		Containers:                   []corev1.Container{worker},
+		Volumes:                      volumes,
+		AutomountServiceAccountToken: ptr.To(false),
+		EnableServiceLinks:           ptr.To(false),
+		SecurityContext:              game.Spec.SecurityContext,
+		ServiceAccountName:           game.Spec.ServiceAccountName,
+		ImagePullSecrets:             game.Spec.ImagePullSecrets,
+		NodeSelector:                 game.Spec.NodeSelector,
+		Affinity:                     nodeAffinity(game),
+		Tolerations:                  game.Spec.Tolerations,
 	}
 }
 

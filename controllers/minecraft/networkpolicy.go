@@ -60,7 +60,11 @@ func namespaceOf(_ context.Context, obj client.Object) []ctrl.Request {
 
 // Reconcile brings the policies of one namespace up to date.
 func (r *NetworkPolicyReconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
-	games, pods, err := r.gamesIn(ctx, req.Namespace)
+	servers, err := listServers(ctx, r, req.Namespace, labels.Everything())
+	if err != nil {
+		return ctrl.Result{}, err
+	}
+	games, pods, err := r.gamesIn(ctx, req.Namespace, servers)
 	if err != nil {
 		return ctrl.Result{}, err
 	}
@@ -69,6 +73,10 @@ func (r *NetworkPolicyReconciler) Reconcile(ctx context.Context, req ctrl.Reques
 		return ctrl.Result{}, fmt.Errorf("listing the network policies: %w", err)
 	}
 	wanted := gamepolicy.For(req.Namespace, games, existing.Items)
+	// A move's target has a server, and no game yet.
+	if len(servers) > 0 {
+		wanted = append(wanted, gamepolicy.ForStreams(req.Namespace, existing.Items)...)
+	}
 	log.FromContext(ctx).V(1).Info("Planned the network policies", "games", len(games), "policies", len(wanted))
 
 	err = r.writePolicies(ctx, wanted, existing.Items)
@@ -76,7 +84,7 @@ func (r *NetworkPolicyReconciler) Reconcile(ctx context.Context, req ctrl.Reques
 		// No successor can be made, so the old policies stay while the namespace's games drain.
 		return ctrl.Result{}, nil
 	}
-	if apierrors.IsForbidden(err) {
+	if apierrors.IsForbidden(err) && len(pods) > 0 {
 		r.Recorder.Eventf(&pods[0], nil, corev1.EventTypeWarning, minecraftv1.ReasonNotProtected, "Protect",
 			"RCON and backends in this namespace may be open to every pod: %v", err)
 	}
@@ -88,11 +96,9 @@ func (r *NetworkPolicyReconciler) Reconcile(ctx context.Context, req ctrl.Reques
 }
 
 // gamesIn also returns the games' pods, which are the cache's own.
-func (r *NetworkPolicyReconciler) gamesIn(ctx context.Context, namespace string) ([]gamepolicy.Game, []corev1.Pod, error) {
-	servers, err := listServers(ctx, r, namespace, labels.Everything())
-	if err != nil {
-		return nil, nil, err
-	}
+func (r *NetworkPolicyReconciler) gamesIn(
+	ctx context.Context, namespace string, servers []minecraftv1.MinecraftServer,
+) ([]gamepolicy.Game, []corev1.Pod, error) {
 	serverTypes := map[string]minecraftv1.ServerType{}
 	for i := range servers {
 		serverTypes[servers[i].Name] = servers[i].Spec.ServerType

@@ -166,3 +166,28 @@ func TestAPolicyThatIsEditedOrDeletedIsPutRight(t *testing.T) {
 	f.Remove(policy)
 	f.Await(policy, isClosed)
 }
+
+func TestADefaultDenyPolicyLetsSkerryReachAMovesPod(t *testing.T) {
+	f := start(t)
+	// As on a move's target, there is no game's pod.
+	f.putServer("plain", "{stopped: true, "+lobbyPod+"}")
+	f.ApplyYAML(`
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {name: deny, namespace: %s}
+spec: {podSelector: {}}`, f.ns)
+	move := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: f.ns, Labels: labels.Set{minecraftv1.RoleLabel: "move"}}}
+	Eventually(t, func() error {
+		var policies networkingv1.NetworkPolicyList
+		Must(t, f.List(t.Context(), &policies, client.InNamespace(f.ns)))
+		admits := func(from *corev1.Pod, port int32) bool {
+			return policiesAdmit(t, policies.Items, from, move, corev1.ProtocolTCP, port)
+		}
+		return errors.Join(
+			Equal(admits(f.SkerryPod("agent"), 9586), true),
+			Equal(admits(f.SkerryPod("router"), 9586), true),
+			Equal(admits(f.SkerryPod("router"), 9587), false),
+			Equal(admits(move, 9586), false),
+		)
+	})
+}

@@ -19,16 +19,20 @@ const lastPort = 65535
 
 // skerryRules admit the agent's pings and commands, and the backups' commands. Probes and port-forwards need no rule.
 func skerryRules(ports gamepod.Ports) []networkingv1.NetworkPolicyIngressRule {
-	agent := networkingv1.NetworkPolicyPeer{
-		NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: fleetv1.SystemNamespace}},
-		PodSelector:       &metav1.LabelSelector{MatchLabels: manifests.Labels("agent")},
-	}
+	agent := skerryPods("agent")
 	rules := []networkingv1.NetworkPolicyIngressRule{admit(ports.Game, agent)}
 	if ports.RCON != 0 {
 		backups := podsLabelled(minecraftv1.RoleLabel, gamepod.RoleBackup)
 		rules = append(rules, admit(ports.RCON, agent, backups))
 	}
 	return rules
+}
+
+func skerryPods(component string) networkingv1.NetworkPolicyPeer {
+	return networkingv1.NetworkPolicyPeer{
+		NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: fleetv1.SystemNamespace}},
+		PodSelector:       &metav1.LabelSelector{MatchLabels: manifests.Labels(component)},
+	}
 }
 
 // defaultRules admit proxies to a backend's game port, and anyone to every port that is not closed.

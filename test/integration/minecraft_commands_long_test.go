@@ -120,7 +120,9 @@ func TestLongCommandsOnWorkloadsAndThroughFaults(t *testing.T) {
 func checkPortForward(t *testing.T, edge *Cluster, ns string) {
 	key := stream.NewKey()
 	console := Named[minecraftv1.MinecraftCommand](ns + "/forwarded")
-	console.Spec = minecraftv1.MinecraftCommandSpec{User: "admin", Action: minecraftv1.ActionConsole, Server: "garden", ClientKey: key.Public()}
+	console.Spec = minecraftv1.MinecraftCommandSpec{
+		User: "admin", Action: minecraftv1.ActionConsole, Server: "garden", ClientKey: key.Public(),
+	}
 	Must(t, edge.Create(t.Context(), console))
 	defer edge.Remove(console)
 	edge.Await(console, func() error { return Equal(console.Status.Phase, minecraftv1.CommandListening) })

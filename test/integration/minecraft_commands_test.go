@@ -183,8 +183,8 @@ func TestATenantRunsEveryCommandOnTheHub(t *testing.T) {
 	federateNamespace(f.hub, other.ns, onEdge1)
 	f.hub.ApplyYAML(federatedGame, "Server", "garden", other.ns, `{clusters: []}`, `{`+quickLobby+`}`)
 	for _, words := range []string{
-		"players garden", "rcon garden list", "console garden", "logs garden -f", "backup garden", "archives", "restore garden --from golden",
-		"wake nap", "stop garden", "start garden",
+		"players garden", "rcon garden list", "console garden", "logs garden -f", "backup garden", "archives",
+		"restore garden --from golden", "wake nap", "stop garden", "start garden",
 	} {
 		action := strings.Fields(words)[0]
 		tenant.AwaitCommandEvent(f.ns, tenant.user+` ran "`+action, "on edge-1")

@@ -165,7 +165,8 @@ func TestAForgottenRestoreBringsNoOldArchiveBack(t *testing.T) {
 	Must(t, Equal(clone.Spec.RestoreFrom, nil))
 
 	t.Log("the consent that an earlier release's command left in a spec does not count for a copy of it")
-	f.edge2.Merge(clone, `{"spec": {"stopped": true, "restoreFrom": {"backup": "nightly", "archive": %q, "confirmedFor": %q}}}`, old, clone.UID)
+	f.edge2.Merge(clone, `{"spec": {"stopped": true, "restoreFrom": {"backup": "nightly", "archive": %q, "confirmedFor": %q}}}`,
+		old, clone.UID)
 	node.runRestore("copy", cloneVolume)
 	f.edge2.Merge(clone, `{"spec": {"stopped": false}}`)
 	node.awaitRestored(clone, old, cloneVolume)

@@ -104,7 +104,8 @@ func (op serverOperation) federatedBackups(ctx context.Context) ([]backupOfServe
 			return nil, err
 		}
 		server, _, _ := unstructured.NestedString(item.Object, "spec", "template", "spec", "server")
-		backups = append(backups, backupOfServer{name: item.GetName(), server: server, federated: true, clusters: command.ClustersOf(federated)})
+		backup := backupOfServer{name: item.GetName(), server: server, federated: true, clusters: command.ClustersOf(federated)}
+		backups = append(backups, backup)
 	}
 	return backups, nil
 }

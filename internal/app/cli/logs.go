@@ -27,7 +27,8 @@ func (g *globals) logs() *cobra.Command {
 		Use:   "logs SERVER",
 		Args:  cobra.ExactArgs(1),
 		Short: "Print a server's log",
-		Long:  "Print the log of a server's game, as plain text. With --follow it goes on until you interrupt it, and fails when the game ends.",
+		Long: "Print the log of a server's game, as plain text.\n" +
+			"With --follow it goes on until you interrupt it, and fails when the game ends.",
 		Example: `  skerry mc logs survival
 
   # The last 20 lines, and then each new one

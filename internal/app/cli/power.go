@@ -121,7 +121,9 @@ func (op serverOperation) setStopped(ctx context.Context, name string, stopped b
 	})
 }
 
-func createOnEach(ctx context.Context, places []serverOperation, spec minecraftv1.MinecraftCommandSpec) ([]*minecraftv1.MinecraftCommand, error) {
+func createOnEach(
+	ctx context.Context, places []serverOperation, spec minecraftv1.MinecraftCommandSpec,
+) ([]*minecraftv1.MinecraftCommand, error) {
 	var all []*minecraftv1.MinecraftCommand
 	for _, place := range places {
 		created, err := place.create(ctx, spec)

@@ -26,7 +26,8 @@ func (g *globals) rcon() *cobra.Command {
 		Use:   "rcon SERVER COMMAND...",
 		Args:  cobra.MinimumNArgs(2),
 		Short: "Run a console command on a server",
-		Long: "Run a console command on a server, which is woken if it sleeps. Put -- before a command that has words starting with a hyphen.\n" +
+		Long: "Run a console command on a server, which is woken if it sleeps.\n" +
+			"Put -- before a command that has words starting with a hyphen.\n" +
 			"SERVER may also be HOST:PORT, for a server outside any cluster, with the password in " + gamepod.PasswordVariable + ".",
 		Example: `  skerry mc rcon survival whitelist add alex
 

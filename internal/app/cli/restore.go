@@ -33,7 +33,8 @@ func (g *globals) restore() *cobra.Command {
 	spec := minecraftv1.MinecraftCommandSpec{Action: minecraftv1.ActionRestore}
 	readStorage := storageFlags(cmd)
 	cmd.Flags().StringVar(&spec.Backup, "from", "", "the MinecraftBackup to restore")
-	cmd.Flags().StringVar(&spec.Archive, "archive", "", `a name that "skerry mc archives" lists, or a snapshot's ID; unset, the world's newest`)
+	cmd.Flags().StringVar(&spec.Archive, "archive", "",
+		`a name that "skerry mc archives" lists, or a snapshot's ID; unset, the world's newest`)
 	cmd.Flags().BoolVar(&spec.Stop, "stop", false, "stop a running server once it is empty, and start it again afterwards")
 	cmd.MarkFlagsOneRequired("from", "volume", "s3-bucket")
 	cmd.MarkFlagsMutuallyExclusive("from", "volume", "s3-bucket")
@@ -107,7 +108,8 @@ func (op serverOperation) restoreNew(ctx context.Context, spec minecraftv1.Minec
 	if backup.federated {
 		err = federateOne(ctx, op, command.KindServer, spec.Server, clone)
 	} else {
-		err = op.Create(ctx, &minecraftv1.MinecraftServer{ObjectMeta: metav1.ObjectMeta{Namespace: op.namespace, Name: spec.Server}, Spec: clone})
+		metadata := metav1.ObjectMeta{Namespace: op.namespace, Name: spec.Server}
+		err = op.Create(ctx, &minecraftv1.MinecraftServer{ObjectMeta: metadata, Spec: clone})
 	}
 	if err != nil {
 		return err

@@ -40,7 +40,7 @@ type serverOperation struct {
 // operateOnServer is operate, with the flags that say where a server is and how to reach it.
 func (g *globals) operateOnServer(cmd *cobra.Command, run func(context.Context, serverOperation, []string) error) *cobra.Command {
 	cluster := cmd.Flags().String("cluster", "", "on a hub, the member that has the server; needed only if there are several")
-	router := cmd.Flags().String("router", "", "HOST or HOST:PORT of the router, if the cluster does not know an address that you can reach")
+	router := cmd.Flags().String("router", "", "HOST or HOST:PORT of the router, if the cluster knows none that you can reach")
 	return g.operate(cmd, func(ctx context.Context, op operation, args []string) error {
 		namespace, _, _ := g.loader().Namespace() // A bad kubeconfig has been reported by now.
 		return run(ctx, serverOperation{operation: op, namespace: namespace, cluster: *cluster, router: *router}, args)
@@ -48,7 +48,9 @@ func (g *globals) operateOnServer(cmd *cobra.Command, run func(context.Context, 
 }
 
 // run has a command without a stream carried out, and returns it as it has ended.
-func (op serverOperation) run(ctx context.Context, step string, spec minecraftv1.MinecraftCommandSpec) (*minecraftv1.MinecraftCommand, error) {
+func (op serverOperation) run(
+	ctx context.Context, step string, spec minecraftv1.MinecraftCommandSpec,
+) (*minecraftv1.MinecraftCommand, error) {
 	created, err := op.create(ctx, spec)
 	if err != nil {
 		return nil, err
@@ -64,7 +66,9 @@ func (op serverOperation) record(ctx context.Context, spec minecraftv1.Minecraft
 }
 
 // await waits for the end of a command, and deletes it. One that holds a server down is left to go on.
-func (op serverOperation) await(ctx context.Context, step string, created *minecraftv1.MinecraftCommand) (*minecraftv1.MinecraftCommand, error) {
+func (op serverOperation) await(
+	ctx context.Context, step string, created *minecraftv1.MinecraftCommand,
+) (*minecraftv1.MinecraftCommand, error) {
 	latest := created
 	err := op.progress.Wait(ctx, step, func() (status.Condition, error) {
 		current, err := op.reread(ctx, created)

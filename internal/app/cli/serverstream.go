@@ -57,7 +57,9 @@ func (op serverOperation) stream(ctx context.Context, spec minecraftv1.Minecraft
 	return op.explain(ctx, created, err)
 }
 
-func (op serverOperation) awaitListening(ctx context.Context, created *minecraftv1.MinecraftCommand) (*minecraftv1.MinecraftCommand, error) {
+func (op serverOperation) awaitListening(
+	ctx context.Context, created *minecraftv1.MinecraftCommand,
+) (*minecraftv1.MinecraftCommand, error) {
 	latest := created
 	ctx, cancel := context.WithTimeout(ctx, 2*command.StartTime)
 	defer cancel()

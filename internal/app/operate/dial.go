@@ -69,7 +69,8 @@ func withPort(address string) string {
 
 func (d Dialer) forwardToRouter(ctx context.Context) (string, error) {
 	var pods corev1.PodList
-	if err := d.Reader.List(ctx, &pods, client.InNamespace(fleetv1.SystemNamespace), client.MatchingLabels(manifests.Labels("router"))); err != nil {
+	routers := client.MatchingLabels(manifests.Labels("router"))
+	if err := d.Reader.List(ctx, &pods, client.InNamespace(fleetv1.SystemNamespace), routers); err != nil {
 		return "", err
 	}
 	for _, pod := range pods.Items {

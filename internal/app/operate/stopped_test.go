@@ -27,7 +27,11 @@ func TestStopAndStartReachJustTheClustersThatAreMeantWhateverTheOverrides(t *tes
 			override := kubefed.Override{ClusterName: cluster, ClusterOverrides: rapid.SliceOfN(changes, 0, 3).Draw(t, "changes")}
 			before.Spec.Overrides = append(before.Spec.Overrides, override)
 		}
-		edit := stopEdit{isSet: rapid.Bool().Draw(t, "set"), member: rapid.Int32Range(0, 3).Draw(t, "member"), stopped: rapid.Bool().Draw(t, "stop")}
+		edit := stopEdit{
+			isSet:   rapid.Bool().Draw(t, "set"),
+			member:  rapid.Int32Range(0, 3).Draw(t, "member"),
+			stopped: rapid.Bool().Draw(t, "stop"),
+		}
 		only := rapid.SampledFrom([]string{"", "a", "c"}).Draw(t, "only")
 		after := before.DeepCopy()
 		if err := edit.applyToFederated(after, only); err != nil {

@@ -27,7 +27,8 @@ func CheckNamespace(ctx context.Context, c client.Client, namespace string, memb
 		return err
 	}
 	if w.Name == "" || w.DeletionTimestamp != nil {
-		return fmt.Errorf("the namespace %s is not federated to %s: an administrator decides that, in its FederatedNamespace", namespace, member.Name)
+		return fmt.Errorf("the namespace %s is not federated to %s: an administrator decides that, in its FederatedNamespace",
+			namespace, member.Name)
 	}
 	if err := s.readConfinement(ctx); err != nil {
 		return fmt.Errorf("reading what confines the namespace %s: %w", namespace, err)

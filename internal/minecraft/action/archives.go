@@ -81,7 +81,8 @@ func (r *Run) archiveSources(ctx context.Context) ([]archiveSource, error) {
 		}
 	}
 	if len(sources) == 0 {
-		return nil, fmt.Errorf("no MinecraftBackup in the namespace %s matches: name a storage with --volume or --s3-bucket", r.Command.Namespace)
+		return nil, fmt.Errorf("no MinecraftBackup in the namespace %s matches: name a storage with --volume or --s3-bucket",
+			r.Command.Namespace)
 	}
 	return sources, nil
 }

@@ -128,5 +128,6 @@ func runFailure(backup *minecraftv1.MinecraftBackup) error {
 	if run.RetryTime == nil || backup.Spec.Suspend {
 		return errors.New(run.Failure)
 	}
-	return fmt.Errorf("%s; the MinecraftBackup %s tries again in %s", run.Failure, backup.Name, time.Until(run.RetryTime.Time).Round(time.Second))
+	pause := time.Until(run.RetryTime.Time).Round(time.Second)
+	return fmt.Errorf("%s; the MinecraftBackup %s tries again in %s", run.Failure, backup.Name, pause)
 }

@@ -19,7 +19,7 @@ func (r *Run) Hold(ctx context.Context) (*minecraftv1.MinecraftServer, error) {
 		return nil, err
 	}
 	if server.Name != r.Command.Spec.Server {
-		return nil, fmt.Errorf("%s is a workload: to replace the world of its server, name that, which is %s", r.Command.Spec.Server, server.Name)
+		return nil, fmt.Errorf("%s is a workload: name its server, %s", r.Command.Spec.Server, server.Name)
 	}
 	if err := r.checkMayStop(ctx, server); err != nil {
 		return nil, err

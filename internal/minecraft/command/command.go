@@ -74,6 +74,7 @@ func Announce(recorder events.EventRecorder, about runtime.Object, command *mine
 	if command.Status.Cluster != "" {
 		note += " on " + command.Status.Cluster
 	}
+	note = status.Clip(note, maxNote)
 	// Naming the command keeps the recorder from merging the events of two users.
-	recorder.Eventf(about, command, corev1.EventTypeNormal, minecraftv1.ReasonCommand, string(spec.Action), "%s", status.Clip(note, maxNote))
+	recorder.Eventf(about, command, corev1.EventTypeNormal, minecraftv1.ReasonCommand, string(spec.Action), "%s", note)
 }

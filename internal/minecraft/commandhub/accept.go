@@ -94,7 +94,12 @@ func (r *Reconciler) reach(ctx context.Context, stored *minecraftv1.MinecraftCom
 	if !stored.Spec.Action.NeedsStream() {
 		return nil, nil
 	}
-	return streamroute.FromOutside(ctx, r.Client, cluster)
+	routers, err := streamroute.FromOutside(ctx, r.Client, cluster)
+	// The user may still have --router, or a port-forward.
+	if errors.Is(err, streamroute.ErrNoAddress) {
+		return nil, nil
+	}
+	return routers, err
 }
 
 func (r *Reconciler) member(ctx context.Context, cluster string) (*fleetv1.FederationMember, error) {

@@ -27,10 +27,11 @@ func (m *move) sentAtMost(bytes int64) {
 }
 
 func TestOnlyWhatHasChangedIsSentAgain(t *testing.T) {
-	const worldSize = 16 << 20
+	// A cut loses what is in the sockets' buffers, which the world has to be much larger than.
+	const worldSize = 64 << 20
 	m := newMove(t, "/data")
 	m.source.write("region", randomBytes(worldSize))
-	m.cutAt.Store(worldSize / 2)
+	m.cutAt.Store(worldSize * 3 / 4)
 	m.start()
 	same(t, m.awaitBulk(), Progress{Copied: worldSize, Total: worldSize, BulkDone: true})
 	m.sentAtMost(worldSize * 5 / 4)
@@ -45,7 +46,7 @@ func TestOnlyWhatHasChangedIsSentAgain(t *testing.T) {
 	m.awaitSent(blockSize)
 	m.source.patch("region", 9<<20)
 	m.finish()
-	m.sentAtMost(worldSize / 50)
+	m.sentAtMost(worldSize / 200)
 }
 
 func TestAFileIsReadAgainUnlessItsStampCanBeTrusted(t *testing.T) {
@@ -229,11 +230,12 @@ func TestOnlyThePodsOwnKeyGivesOrdersAndOnlyThePeersSends(t *testing.T) {
 	m.source.await("turned away", func(p Progress) bool { return strings.Contains(p.Message, "did not accept") })
 
 	hello := stream.Hello{Namespace: "games", ID: "1"}
-	if _, err := stream.Dial(t.Context(), []string{m.source.address.Load().(string)}, hello, m.target.key, m.source.key.Public()); err == nil {
+	address := m.source.address.Load().(string)
+	if _, err := stream.Dial(t.Context(), []string{address}, hello, m.target.key, m.source.key.Public()); err == nil {
 		t.Error("the sender has accepted its peer")
 	}
 	hello.ID = "2"
-	if _, err := Ask(t.Context(), m.source.address.Load().(string), hello, m.source.key, Orders{}, Progress{}); err == nil {
+	if _, err := Ask(t.Context(), address, hello, m.source.key, Orders{}, Progress{}); err == nil {
 		t.Error("the pod has taken the orders of another move")
 	}
 }

@@ -83,7 +83,8 @@ func TestWhereTheHubsRouterLeadsAHello(t *testing.T) {
 	putCommand("local", `{"address": %q}`, pod)
 	putCommand("remote", `{"cluster": %q, "copy": "copy"}`, ns)
 	c.ApplyYAML(`{apiVersion: fleet.skerry.dev/v1alpha1, kind: PhysicalInstance, metadata: {name: %s}}`, ns)
-	c.ApplyYAML(`{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {namespace: %s, name: %s, annotations: {%s: '{"routers": [%q]}'}}}`,
+	c.ApplyYAML(`{apiVersion: coordination.k8s.io/v1, kind: Lease,
+  metadata: {namespace: %s, name: %s, annotations: {%s: '{"routers": [%q]}'}}}`,
 		ns, registration.LeaseName, fleetv1.EdgeReportAnnotation, edgeRouter)
 	public, tunnel := runHubRouter(t, c)
 

@@ -52,9 +52,6 @@ func (r *MinecraftBackupReconciler) SetupWithManager(mgr ctrl.Manager) error {
 		return err
 	}
 	r.apiReader = mgr.GetAPIReader()
-	if err := setupExportSaving(mgr, r.Client); err != nil {
-		return err
-	}
 	return setup.Controller(mgr).
 		For(&minecraftv1.MinecraftBackup{}).
 		Watches(&minecraftv1.MinecraftServer{}, handler.EnqueueRequestsFromMapFunc(r.backupsOfServer)).
@@ -300,12 +297,10 @@ func (s *backupScope) worldCopyable() status.Condition {
 		return status.False(minecraftv1.ReasonWaiting, "the world of %s is on another cluster", name)
 	case s.pod != nil:
 		return status.False(minecraftv1.ReasonWaiting, "waiting for the pod %s to end: a server has one backup at a time", s.pod.Name)
-	case restorePending(s.server) || s.server.Status.Hold != nil:
+	case gamepod.BeingReplaced(s.server):
 		return status.False(minecraftv1.ReasonWaiting, "waiting for the restore of %s", name)
 	}
-	down := s.game == nil && (s.server.Spec.Stopped || s.server.Status.Asleep)
-	ready := s.game != nil && !beingDeleted(s.game) && s.server.Status.Ready
-	if down || ready {
+	if gamepod.Settled(s.server, s.game) {
 		return status.Condition{OK: true}
 	}
 	return status.False(minecraftv1.ReasonWaiting, "waiting for %s to be ready, stopped or asleep: %s", name, status.ReadyOf(s.server).Message)

@@ -157,7 +157,7 @@ func (s *backupScope) startCheck(ctx context.Context) error {
 
 // newCheckPod builds the active check's pod. Its errors are shown to the user as they are.
 func (s *backupScope) newCheckPod() (*corev1.Pod, error) {
-	game, err := s.gameOrDraft()
+	game, err := gamepod.GameOrDraft(s.server, s.game, version.Image(s.Image))
 	if err != nil {
 		return nil, err
 	}

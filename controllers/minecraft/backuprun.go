@@ -158,7 +158,7 @@ func (s *backupScope) startRun(ctx context.Context) (status.Condition, error) {
 
 // newBackupPod builds the active run's pod. Its errors are shown to the user as they are.
 func (s *backupScope) newBackupPod() (*corev1.Pod, error) {
-	game, err := s.gameOrDraft()
+	game, err := gamepod.GameOrDraft(s.server, s.game, version.Image(s.Image))
 	if err != nil {
 		return nil, err
 	}
@@ -201,15 +201,6 @@ func (s *backupScope) retained(archives []minecraftv1.Archive) []minecraftv1.Arc
 	}
 	surplus := world.Surplus(all, s.archivesToKeep(), periodsOf(s.backup))
 	return slices.DeleteFunc(archives, func(archive minecraftv1.Archive) bool { return slices.Contains(surplus, archive.Name) })
-}
-
-// gameOrDraft returns the game's pod, or else the one that the server would get.
-func (s *backupScope) gameOrDraft() (*corev1.Pod, error) {
-	if s.game != nil {
-		return s.game, nil
-	}
-	plan, err := gamepod.Draft(s.server, version.Image(s.Image))
-	return plan.Pod, err
 }
 
 // retryTimeOf doubles the pause with each failure in a row. It is nil once the retries are used up.

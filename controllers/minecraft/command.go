@@ -47,6 +47,9 @@ func (r *MinecraftCommandReconciler) SetupWithManager(mgr ctrl.Manager) error {
 	r.runner.Config = mgr.GetConfig()
 	r.runner.Recorder = r.Recorder
 	r.runner.Image = version.Image(r.Image)
+	if err := setupExportSaving(mgr, r.Client); err != nil {
+		return err
+	}
 	return setup.Controller(mgr).
 		For(&minecraftv1.MinecraftCommand{}).
 		WatchesRawSource(&r.runner).

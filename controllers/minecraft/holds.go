@@ -53,10 +53,21 @@ func (r *MinecraftServerReconciler) reconcileHold(ctx context.Context, s *server
 	}
 	observeSwap(s.server, pod)
 
+	hold := s.server.Status.Hold
+	if _, err := r.finishPod(s); err != nil && !hold.Down {
+		hold.Failure = fmt.Sprintf("%v; %s", err, world.Untouched)
+	}
+	refused := !hold.Down && hold.Failure != ""
+
 	switch {
 	case holder == nil:
 		return r.endHold(ctx, s, pod)
-	case !s.server.Status.Hold.Down:
+	case refused && hold.Whole:
+		// Nobody has to leave for a world that cannot be replaced.
+		return nil, nil
+	case refused:
+		return &held, nil
+	case !hold.Down:
 		return &held, r.clearTheWay(ctx, s, pod)
 	case holder.Spec.Action == minecraftv1.ActionRestore:
 		return r.restoreForCommand(ctx, s, holder)
@@ -130,11 +141,6 @@ func isFinishPod(pod *corev1.Pod) bool {
 
 // clearTheWay sets Down once nothing else uses the world, and its volume claim exists.
 func (r *MinecraftServerReconciler) clearTheWay(ctx context.Context, s *serverScope, pod *corev1.Pod) error {
-	hold := s.server.Status.Hold
-	if _, err := r.finishPod(s); err != nil {
-		hold.Failure = fmt.Sprintf("%v; %s", err, world.Untouched)
-		return nil
-	}
 	if pod != nil {
 		return r.deleteSwapPod(ctx, s, pod)
 	}
@@ -149,7 +155,7 @@ func (r *MinecraftServerReconciler) clearTheWay(ctx context.Context, s *serverSc
 	if err := r.ensurePrerequisites(ctx, s.server, s.plan); err != nil {
 		return err
 	}
-	hold.Down = true
+	s.server.Status.Hold.Down = true
 	return nil
 }
 
@@ -186,7 +192,7 @@ func (r *MinecraftServerReconciler) restoreForCommand(
 	}
 	progress, err := r.reconcileRestore(ctx, asked, s.plan, s.pod)
 	switch {
-	case !restorePending(asked):
+	case !gamepod.RestorePending(asked):
 		s.server.Status.LastRestore = asked.Status.LastRestore
 		hold.Restored = cmp.Or(asked.Status.LastRestore.DeepCopy(), &minecraftv1.RestoredArchive{Archive: "the newest archive"})
 	case progress.Reason == minecraftv1.ReasonNoBackup:

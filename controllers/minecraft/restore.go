@@ -33,13 +33,9 @@ const (
 
 var restoreInProgress = status.False(minecraftv1.ReasonRestoring, "the world is being restored")
 
-func restorePending(server *minecraftv1.MinecraftServer) bool {
-	return server.Spec.RestoreFrom != nil && server.Status.Restored != gamepod.RestoreID(server.Spec.RestoreFrom)
-}
-
 func restoreRecheck(server *minecraftv1.MinecraftServer) time.Duration {
 	switch {
-	case !restorePending(server):
+	case !gamepod.RestorePending(server):
 		return 0
 	case justCreated(server):
 		return manifestTime
@@ -59,7 +55,7 @@ func (r *MinecraftServerReconciler) reconcileRestore(
 ) (*status.Condition, error) {
 	server.Status.NewerArchive = ""
 	pod, err := ownPod(ctx, r.Client, server, gamepod.HelperName(server.Name, gamepod.RoleRestore))
-	if pod == nil && !restorePending(server) {
+	if pod == nil && !gamepod.RestorePending(server) {
 		return nil, nil // A pod of that name that is not the server's is then of no concern.
 	}
 	if err != nil {
@@ -81,7 +77,7 @@ func (r *MinecraftServerReconciler) followRestore(
 	ctx context.Context, server *minecraftv1.MinecraftServer, pod *corev1.Pod,
 ) (status.Condition, error) {
 	condition := restoreInProgress
-	obsolete := !restorePending(server) || pod.Annotations[minecraftv1.RestoreAnnotation] != restoreAttempt(server) ||
+	obsolete := !gamepod.RestorePending(server) || pod.Annotations[minecraftv1.RestoreAnnotation] != restoreAttempt(server) ||
 		r.firstArchiveHasCome(ctx, server, pod)
 	switch {
 	case obsolete && beingDeleted(pod):

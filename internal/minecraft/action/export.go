@@ -2,8 +2,8 @@ package action
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"io"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,18 +16,25 @@ import (
 	"skerry.dev/skerry/internal/minecraft/worldtransfer"
 )
 
+// exportPod also knows the game that its pod was made for.
+type exportPod struct {
+	*transferPod
+	server    *minecraftv1.MinecraftServer
+	gameState string
+}
+
 // exportWorld has a pod make a local copy of the world, and passes that on to the user.
 func exportWorld(ctx context.Context, run *Run) error {
-	exporter := run.newTransferPod()
+	exporter := &exportPod{transferPod: run.newTransferPod()}
 	defer exporter.close(ctx)
-	if err := exporter.startExport(ctx); err != nil {
+	if err := exporter.start(ctx); err != nil {
 		return err
 	}
 	if err := passMessage(run.Stream, exporter.stream); err != nil {
 		return err
 	}
 	run.Say("sending the world")
-	if _, err := io.CopyBuffer(run.Stream, exporter.stream, make([]byte, worldtransfer.BufferSize)); err != nil {
+	if err := exporter.relay(run.Stream, exporter.stream); err != nil {
 		return err
 	}
 	run.Say("the world has been sent")
@@ -42,40 +49,49 @@ func passMessage(to, from *command.Stream) error {
 	return to.Send(message)
 }
 
-func (t *transferPod) startExport(ctx context.Context) error {
-	if err := t.createSecret(ctx); err != nil {
+func (e *exportPod) start(ctx context.Context) error {
+	if err := e.createSecret(ctx); err != nil {
 		return err
 	}
-	if err := t.run.Until(ctx, func() (bool, error) { return t.tryExport(ctx) }); err != nil {
+	if err := e.run.Until(ctx, func() (bool, error) { return e.tryStart(ctx) }); err != nil {
 		return err
 	}
-	return t.connect(ctx, "making a local copy of the world")
+	if err := e.run.Until(ctx, func() (bool, error) { return e.hasCopied(ctx) }); err != nil {
+		return err
+	}
+	return e.connect(ctx)
 }
 
-// tryExport creates the pod, unless the world cannot be copied yet.
-func (t *transferPod) tryExport(ctx context.Context) (created bool, err error) {
-	run := t.run
+// tryStart creates the pod, unless the world cannot be copied yet.
+func (e *exportPod) tryStart(ctx context.Context) (created bool, err error) {
+	run := e.run
 	server, err := run.Server(ctx)
 	if err != nil {
 		return false, err
 	}
-	game, err := run.gameOrDraft(ctx, server)
+	present, err := run.gamePodOf(ctx, server)
 	if err != nil {
 		return false, err
 	}
-	pod, err := gamepod.ExportPod(game, run.Image, t.secretName(), worldtransfer.Job{Peer: run.key.Public()})
+	game, err := gamepod.GameOrDraft(server, present, run.Image)
 	if err != nil {
 		return false, err
 	}
-	if !isAtRest(server, game) {
+	pod, err := gamepod.ExportPod(game, run.Image, e.secretName(), worldtransfer.Job{Peer: run.key.Public()})
+	if err != nil {
+		return false, err
+	}
+	if gamepod.BeingReplaced(server) || !gamepod.Settled(server, present) {
 		run.Say("waiting for %s to be ready, stopped or asleep: %s", server.Name, status.ReadyOf(server).Message)
 		return false, nil
 	}
 	if _, err := run.claimOf(ctx, game); err != nil {
 		return false, fmt.Errorf("%s has no world yet: %w", server.Name, err)
 	}
-	created, err = t.tryCreate(ctx, pod)
-	if !created || gamepod.Running(game) == nil {
+	e.server = server
+	e.gameState = stateOf(present)
+	created, err = e.tryCreate(ctx, pod)
+	if !created || present == nil {
 		return created, err
 	}
 	// The pod comes first, as the annotation goes as soon as there is none.
@@ -86,17 +102,32 @@ func (t *transferPod) tryExport(ctx context.Context) (created bool, err error) {
 	return true, nil
 }
 
-// isAtRest is true if nothing writes to a world but a game that answers. game may be only planned.
-func isAtRest(server *minecraftv1.MinecraftServer, game *corev1.Pod) bool {
-	source := server.Spec.RestoreFrom
-	restoring := source != nil && server.Status.Restored != gamepod.RestoreID(source)
-	if restoring || server.Status.Hold != nil {
-		return false
+// hasCopied fails if the game changes first. It waits for a copy only once that has begun, so a server can wake before.
+func (e *exportPod) hasCopied(ctx context.Context) (bool, error) {
+	game, err := e.run.gamePodOf(ctx, e.server)
+	if err != nil {
+		return false, err
 	}
-	if game.UID == "" {
-		return server.Spec.Stopped || server.Status.Asleep
+	pod, err := e.run.followPod(ctx, e.pod, "making a local copy of the world")
+	if err != nil {
+		return false, err
 	}
-	return game.DeletionTimestamp == nil && server.Status.Ready && gamepod.Running(game) != nil
+	_, copied := gamepod.Copied(pod)
+	if !copied && stateOf(game) != e.gameState {
+		return false, errors.New("the server started, stopped or died before its world was copied: run this again")
+	}
+	return copied, nil
+}
+
+// stateOf differs for each pod of a game, which may be nil, and for each of its processes.
+func stateOf(game *corev1.Pod) string {
+	if game == nil {
+		return ""
+	}
+	if running := gamepod.Running(game); running != nil {
+		return running.ID()
+	}
+	return string(game.UID)
 }
 
 func (r *Run) claimOf(ctx context.Context, game *corev1.Pod) (*corev1.PersistentVolumeClaim, error) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -44,18 +43,9 @@ func (t *transferPod) stage(ctx context.Context) (*minecraftv1.MinecraftServer, 
 
 func (t *transferPod) startImport(ctx context.Context) error {
 	run := t.run
-	server, err := run.Server(ctx)
+	// The hold itself comes only after the upload.
+	server, err := run.holdable(ctx)
 	if err != nil {
-		return err
-	}
-	// The hold would refuse these too, but only after the upload.
-	if server.Name != run.Command.Spec.Server {
-		return fmt.Errorf("%s is a workload: name its server, %s", run.Command.Spec.Server, server.Name)
-	}
-	if err := run.checkMayStop(ctx, server); err != nil {
-		return err
-	}
-	if err := run.checkFree(ctx, server); err != nil {
 		return err
 	}
 	pod, err := t.newImportPod(ctx, server)
@@ -68,12 +58,16 @@ func (t *transferPod) startImport(ctx context.Context) error {
 	if err := run.Until(ctx, func() (bool, error) { return t.tryCreate(ctx, pod) }); err != nil {
 		return err
 	}
-	return t.connect(ctx, "starting the pod that receives the world")
+	return t.connect(ctx)
 }
 
 func (t *transferPod) newImportPod(ctx context.Context, server *minecraftv1.MinecraftServer) (*corev1.Pod, error) {
 	run := t.run
-	game, err := run.gameOrDraft(ctx, server)
+	present, err := run.gamePodOf(ctx, server)
+	if err != nil {
+		return nil, err
+	}
+	game, err := gamepod.GameOrDraft(server, present, run.Image)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +96,7 @@ func (t *transferPod) upload(announced worldtransfer.Message) error {
 		return err
 	}
 	t.run.Say("receiving the world")
-	if _, err := io.CopyBuffer(pod, t.run.Stream, make([]byte, worldtransfer.BufferSize)); err != nil {
+	if err := t.relay(pod, t.run.Stream); err != nil {
 		// The pod answers with the cause, whichever side that is on, once it has removed the upload.
 		_ = pod.End(err)
 		return cmp.Or(pod.Receive(&worldtransfer.Message{}), err)

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -19,7 +21,11 @@ import (
 	"skerry.dev/skerry/internal/minecraft/command"
 	"skerry.dev/skerry/internal/minecraft/gamepod"
 	"skerry.dev/skerry/internal/minecraft/stream"
+	"skerry.dev/skerry/internal/minecraft/worldtransfer"
 )
+
+// stallTime is how long a transfer may stand still. Its pod keeps backups or other imports waiting.
+const stallTime = 2 * time.Minute
 
 // transferPod is the pod of an import or an export, and the agent's connection to it. Each may be missing yet.
 type transferPod struct {
@@ -74,11 +80,11 @@ func (t *transferPod) tryCreate(ctx context.Context, pod *corev1.Pod) (created b
 	return true, nil
 }
 
-// connect waits for the pod to listen. doing is what it is busy with until then.
-func (t *transferPod) connect(ctx context.Context, doing string) error {
+// connect waits for the pod to listen.
+func (t *transferPod) connect(ctx context.Context) error {
 	hello := stream.Hello{Namespace: t.pod.Namespace, ID: t.pod.Name}
 	return t.run.Until(ctx, func() (bool, error) {
-		pod, err := t.run.followPod(ctx, t.pod, doing)
+		pod, err := t.run.followPod(ctx, t.pod, "waiting for the pod "+t.pod.Name+" to start")
 		if err != nil || pod.Status.Phase != corev1.PodRunning || pod.Status.PodIP == "" {
 			return false, err
 		}
@@ -93,6 +99,30 @@ func (t *transferPod) connect(ctx context.Context, doing string) error {
 		t.stream = command.NewStream(conn)
 		return true, nil
 	})
+}
+
+// relay passes the world on. It ends the run if that stands still, as when the user has suspended the command.
+func (t *transferPod) relay(to io.Writer, from io.Reader) error {
+	return copyWatched(to, from, func() {
+		t.run.setPhase(minecraftv1.CommandFailed, fmt.Sprintf("the transfer stood still for %s: run the command again", stallTime))
+		t.run.cancel()
+	})
+}
+
+// copyWatched calls stalled if no byte has been copied for stallTime.
+func copyWatched(to io.Writer, from io.Reader, stalled func()) error {
+	timer := time.AfterFunc(stallTime, stalled)
+	defer timer.Stop()
+	_, err := io.CopyBuffer(io.MultiWriter(to, stallTimer{timer}), from, make([]byte, worldtransfer.BufferSize))
+	return err
+}
+
+// stallTimer starts anew whenever it is written to.
+type stallTimer struct{ *time.Timer }
+
+func (s stallTimer) Write(data []byte) (int, error) {
+	s.Reset(stallTime)
+	return len(data), nil
 }
 
 // close works after the command's deletion too. A pod that is deleted cleans up after itself.
@@ -136,16 +166,15 @@ func (r *Run) followPod(ctx context.Context, created *corev1.Pod, doing string) 
 	return pod, nil
 }
 
-// gameOrDraft returns the game's pod, or else the one that the server would get.
-func (r *Run) gameOrDraft(ctx context.Context, server *minecraftv1.MinecraftServer) (*corev1.Pod, error) {
+// gamePodOf returns nil for a server that has no pod.
+func (r *Run) gamePodOf(ctx context.Context, server *minecraftv1.MinecraftServer) (*corev1.Pod, error) {
 	game := &corev1.Pod{}
 	err := r.Get(ctx, client.ObjectKeyFromObject(server), game)
-	if err == nil && metav1.IsControlledBy(game, server) {
-		return game, nil
-	}
 	if client.IgnoreNotFound(err) != nil {
 		return nil, fmt.Errorf("reading the game's pod: %w", err)
 	}
-	plan, err := gamepod.Draft(server, r.Image)
-	return plan.Pod, err
+	if !metav1.IsControlledBy(game, server) {
+		return nil, nil
+	}
+	return game, nil
 }

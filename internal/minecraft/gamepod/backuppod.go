@@ -22,13 +22,11 @@ const (
 
 // BackupPod runs job on the world of a game's pod, which is either running or only planned.
 func BackupPod(game *corev1.Pod, image string, storage minecraftv1.BackupStorage, job world.Backup) (*corev1.Pod, error) {
-	if running := Running(game); running != nil {
-		console, err := ConsoleOf(game)
-		if err != nil {
-			return nil, fmt.Errorf("%w; without it, a world can be backed up only while its server is stopped or asleep", err)
-		}
-		job.RCON = Address(running.Host, console.Port)
+	address, err := rconAddress(game)
+	if err != nil {
+		return nil, fmt.Errorf("%w; without it, a world can be backed up only while its server is stopped or asleep", err)
 	}
+	job.RCON = address
 	job.Dir = worldDir
 	job.To = locationOf(storage)
 	job.Scratch = scratchDir
@@ -38,9 +36,23 @@ func BackupPod(game *corev1.Pod, image string, storage minecraftv1.BackupStorage
 	}
 	worldMount := &pod.Spec.Containers[0].VolumeMounts[0]
 	worldMount.ReadOnly = true
-	addCopier(pod, job)
+	job.CopyOnly = true
+	addCopier(pod, helperArgs(RoleBackup, job))
 	addRestic(pod, storage.Restic)
 	return pod, nil
+}
+
+// rconAddress is empty for a game that is not running.
+func rconAddress(game *corev1.Pod) (string, error) {
+	running := Running(game)
+	if running == nil {
+		return "", nil
+	}
+	console, err := ConsoleOf(game)
+	if err != nil {
+		return "", err
+	}
+	return Address(running.Host, console.Port), nil
 }
 
 // UseCopyVolume moves the local copy of a pod from BackupPod to a volume that comes and goes with it. Its job has OwnScratch.
@@ -59,16 +71,15 @@ func UseCopyVolume(pod *corev1.Pod, volume minecraftv1.CopyVolume) {
 }
 
 // addCopier has an init container read the world, so that the pod's status shows when only the upload is left.
-func addCopier(pod *corev1.Pod, job world.Backup) {
+func addCopier(pod *corev1.Pod, args []string) {
 	scratch := emptyVolume(scratchVolume)
 	pod.Spec.Volumes = append(pod.Spec.Volumes, scratch)
 	uploader := &pod.Spec.Containers[0]
 	uploader.VolumeMounts = append(uploader.VolumeMounts, corev1.VolumeMount{Name: scratch.Name, MountPath: scratchDir})
 
-	job.CopyOnly = true
 	copier := uploader.DeepCopy()
 	copier.Name = copyContainer
-	copier.Args = helperArgs(RoleBackup, job)
+	copier.Args = args
 	limit := &corev1.EnvVarSource{ResourceFieldRef: &corev1.ResourceFieldSelector{Resource: "limits.ephemeral-storage"}}
 	copier.Env = append(copier.Env, corev1.EnvVar{Name: DiskLimitVariable, ValueFrom: limit})
 	pod.Spec.InitContainers = []corev1.Container{*copier}

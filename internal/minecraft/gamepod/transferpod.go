@@ -62,30 +62,22 @@ func ExportPod(game *corev1.Pod, image, secret string, job worldtransfer.Job) (*
 	if err != nil {
 		return nil, err
 	}
-	if running := Running(game); running != nil {
-		console, err := ConsoleOf(game)
-		if err != nil {
-			return nil, fmt.Errorf("%w; without it, a world can be exported only while its server is stopped or asleep", err)
-		}
-		job.RCON = Address(running.Host, console.Port)
+	job.RCON, err = rconAddress(game)
+	if err != nil {
+		return nil, fmt.Errorf("%w; without it, a world can be exported only while its server is stopped or asleep", err)
 	}
+	job.Dir = worldDir
 	job.Level = levelOf(container)
 	job.Scratch = scratchDir
 	pod, err := transferPod(game, image, RoleBackup, TaskExport, job)
 	if err != nil {
 		return nil, err
 	}
-	pod.Spec.Volumes = append(pod.Spec.Volumes, emptyVolume(scratchVolume))
 	sender := &pod.Spec.Containers[0]
 	sender.VolumeMounts[0].ReadOnly = true
-	sender.VolumeMounts = append(sender.VolumeMounts, corev1.VolumeMount{Name: scratchVolume, MountPath: scratchDir})
-
-	copier := sender.DeepCopy()
-	copier.Name = copyContainer
-	copier.Args[2] = TaskExportCopy
-	limit := &corev1.EnvVarSource{ResourceFieldRef: &corev1.ResourceFieldSelector{Resource: "limits.ephemeral-storage"}}
-	copier.Env = append(secretsOf(game), corev1.EnvVar{Name: DiskLimitVariable, ValueFrom: limit})
-	pod.Spec.InitContainers = []corev1.Container{*copier}
+	sender.Env = secretsOf(game)
+	addCopier(pod, helperArgs(TaskExportCopy, job))
+	// This replaces the variables, so only the copy has the game's secrets.
 	acceptStreams(sender, secret)
 	return pod, nil
 }

@@ -93,6 +93,8 @@ func connectionFlags(flags *pflag.FlagSet, r *router.Router) {
 		"connections a second that one address may open, or 0 for any number; unless this or --burst is set, each player behind an address has that many")
 	flags.IntVar(&r.Burst, "burst", 200, "connections that one address may open at once")
 	flags.DurationVar(&r.Hold, "hold", 25*time.Second, "how long a player waits for a workload to wake, or for a stalled server; the game gives up after 30s")
+	flags.DurationVar(&r.LongHold, "long-hold", 10*time.Minute,
+		"how long a player of 1.13 or later is kept waiting while a workload starts or moves, or 0 for --hold alone")
 	flags.DurationVar(&r.Drain, "drain", install.RouterDrain,
 		"how long to wait for players to leave when told to stop; a second signal stops at once")
 }

@@ -2,7 +2,6 @@ package action
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -115,24 +114,12 @@ func pingPlayers(ctx context.Context, pod *corev1.Pod) (count int32, names []str
 	if err != nil {
 		return 0, nil, err
 	}
-	encoded, err := answer.JSON()
-	if err != nil {
-		return 0, nil, err
-	}
-	var listed struct {
-		Players struct {
-			Online int32
-			Sample []struct{ Name mcproto.Chat }
-		}
-	}
-	if err := json.Unmarshal(encoded, &listed); err != nil {
-		return 0, nil, err
-	}
-	for _, player := range listed.Players.Sample {
-		names = append(names, string(player.Name))
+	names = answer.Sample()
+	if answer.Players != nil {
+		count = answer.Players.Online
 	}
 	slices.Sort(names)
 	// Servers also put advertisements into the sample.
-	count = max(listed.Players.Online, 0)
+	count = max(count, 0)
 	return count, names[:min(len(names), int(count))], nil
 }

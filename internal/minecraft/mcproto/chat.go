@@ -18,8 +18,12 @@ var formatting = regexp.MustCompile(`(?s)§.?`)
 func (c Chat) Plain() string { return formatting.ReplaceAllString(string(c), "") }
 
 // JSON encodes the text as a component. Formatting codes are dropped, so a user's text stays text.
-func (c Chat) JSON() string {
-	encoded, err := json.Marshal(map[string]string{"text": c.Plain()})
+func (c Chat) JSON() string { return component(c.Plain()) }
+
+func component(text string) string { return `{"text":` + quote(text) + `}` }
+
+func quote(text string) string {
+	encoded, err := json.Marshal(text)
 	utilruntime.Must(err)
 	return string(encoded)
 }

@@ -65,3 +65,8 @@ func (h Handshake) Host() string {
 func RefuseLogin(w io.Writer, reason string) error {
 	return Write(w, Packet{Body: Body{}.Text(Chat(reason).JSON())})
 }
+
+// RefuseLoginFormatted is RefuseLogin for the words of a server's owner, which keep their formatting codes.
+func RefuseLoginFormatted(w io.Writer, reason string) error {
+	return Write(w, Packet{Body: Body{}.Text(component(reason))})
+}

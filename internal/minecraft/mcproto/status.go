@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/pires/go-proxyproto"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 )
 
 const (
@@ -30,49 +31,80 @@ const (
 // Status is a server's answer to a list ping.
 type Status struct {
 	Version Version `json:"version"`
-	// Players is nil if the server hides its counts.
+	// Players is nil if the server hides its counts, or they are no numbers.
 	Players     *Players `json:"players,omitempty"`
 	Description Chat     `json:"description"`
 
-	// raw is the answer as it came, with its icon, colours and mods.
-	raw string
+	// raw is the answer as it came, with its icon, colours and mods, and trailer what the packet has after it.
+	raw     string
+	trailer []byte
 }
 
-// JSON encodes the status. One that was read from a server keeps everything but its counts, which are those in Players.
+// parseStatus needs only an object. A field that it cannot read stays empty.
+func parseStatus(root object, trailer []byte) Status {
+	status := Status{raw: root.text, trailer: trailer, Description: root.plainText("description")}
+	version := root.child("version")
+	status.Version.Name = decodeOrZero[string](version.value("name"))
+	status.Version.Protocol, _ = version.number("protocol")
+
+	players := root.child("players")
+	online, hasOnline := players.number("online")
+	limit, hasLimit := players.number("max")
+	if players.valid() && hasOnline && hasLimit {
+		status.Players = &Players{Max: limit, Online: online}
+	}
+	return status
+}
+
+// JSON encodes the status. One that was read from a server keeps every byte but its counts, which are those in Players.
 func (s Status) JSON() ([]byte, error) {
-	fields := decodeObject([]byte(s.raw))
-	if fields == nil {
+	if s.raw == "" {
 		return json.Marshal(s)
 	}
-	players := decodeObject(fields["players"])
-	if s.Players == nil || players == nil {
+	root := parseObject(s.raw)
+	players := root.child("players")
+	if s.Players == nil || !players.valid() {
 		return []byte(s.raw), nil
 	}
-	players["online"] = fmt.Append(nil, s.Players.Online)
-	players["max"] = fmt.Append(nil, s.Players.Max)
-	encodedPlayers, err := json.Marshal(players)
-	if err != nil {
-		return nil, fmt.Errorf("encoding the players: %w", err)
-	}
-	fields["players"] = encodedPlayers
-
-	// Escaping HTML could take a long answer past what the game reads.
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(fields); err != nil {
-		return nil, fmt.Errorf("encoding the status: %w", err)
-	}
-	return bytes.TrimSpace(out.Bytes()), nil
+	counted := withCount(players, "online", s.Players.Online)
+	counted = withCount(counted, "max", s.Players.Max)
+	at := root.values["players"]
+	return []byte(s.raw[:at.start] + counted.text + s.raw[at.end:]), nil
 }
 
-// decodeObject returns nil for anything but a JSON object.
-func decodeObject(data []byte) map[string]json.RawMessage {
-	var fields map[string]json.RawMessage
-	if err := json.Unmarshal(data, &fields); err != nil {
-		return nil
+func withCount(players object, key string, count int32) object {
+	if present, _ := players.number(key); present == count {
+		return players
 	}
-	return fields
+	return players.with(key, strconv.Itoa(int(count)))
+}
+
+// Relabelled returns the status with another version name and MOTD, and all else as it is. The MOTD keeps its formatting codes.
+func (s Status) Relabelled(versionName, motd string) Status {
+	encoded, err := s.JSON()
+	utilruntime.Must(err) // No field can fail.
+	root := parseObject(string(encoded))
+	version := root.child("version").with("name", quote(versionName))
+	root = root.with("version", version.text)
+	root = root.with("description", component(motd))
+	return parseStatus(root, s.trailer)
+}
+
+// Sample returns the names that the server lists with its counts.
+func (s Status) Sample() []string {
+	sample := parseObject(s.raw).child("players").value("sample")
+	var names []string
+	for _, entry := range decodeOrZero[[]json.RawMessage](sample) {
+		if name := parseObject(string(entry)).plainText("name"); name != "" {
+			names = append(names, string(name))
+		}
+	}
+	return names
+}
+
+// Size is about how many bytes a status that was read from a server takes.
+func (s Status) Size() int {
+	return len(s.raw) + len(s.trailer) + len(s.Description) + len(s.Version.Name)
 }
 
 // Version is the game version that a server runs.
@@ -152,12 +184,14 @@ func ReadStatus(r *bufio.Reader) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	status := Status{raw: packet.Fields().Text()}
-	err = json.Unmarshal([]byte(status.raw), &status)
-	if err != nil || packet.ID != statusPacket {
+	// The game reads a byte that is not UTF-8 as a stand-in character, so this is not Fields.Text.
+	fields := packet.Fields()
+	length := fields.VarInt()
+	root := parseObject(string(fields.take(int(length))))
+	if !root.valid() || packet.ID != statusPacket {
 		return Status{}, fmt.Errorf("%w: the answer is no status", ErrMalformed)
 	}
-	return status, nil
+	return parseStatus(root, bytes.Clone(fields.rest)), nil
 }
 
 // ServeStatus answers a list ping whose handshake has been read from r. The game shows the
@@ -172,7 +206,8 @@ func ServeStatus(r *bufio.Reader, w io.Writer, status Status) error {
 		return err
 	}
 	if packet.ID == statusPacket {
-		if err := Write(w, Packet{ID: statusPacket, Body: Body{}.Text(string(encoded))}); err != nil {
+		body := Body{}.Text(string(encoded)).Byte(status.trailer...)
+		if err := Write(w, Packet{ID: statusPacket, Body: body}); err != nil {
 			return err
 		}
 		packet, err = Read(r, maxPing)

@@ -32,6 +32,7 @@ func (t Table) addEdges(edges []edgereport.Edge, decision hostnames.Decision, po
 				}
 				if joint[name] == nil {
 					joint[name] = newJointRoute(EdgeRoute(entry), t[name], w.Namespace)
+					joint[name].instance = cmp.Or(joint[name].instance, name)
 				}
 				joint[name].add(edge, w, name, port)
 			}

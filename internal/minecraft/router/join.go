@@ -1,7 +1,6 @@
 package router
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,9 +15,6 @@ import (
 	"skerry.dev/skerry/internal/netutil/relay"
 )
 
-// wakeRetry is the pause before a wake that has had no effect is asked for again.
-const wakeRetry = time.Second
-
 // joinLog has room for any crowd of players, and keeps a flood of logins from filling the disk.
 var joinLog = rate.NewLimiter(100, 10_000)
 
@@ -29,11 +25,18 @@ func (c *incoming) join(ctx context.Context) (relay.Conn, func(), error) {
 		return nil, nil, err // The connection is being closed, and err is not the cause.
 	}
 	if err != nil {
-		_ = c.conn.SetDeadline(time.Now().Add(handshakeTimeout))
-		_ = mcproto.RefuseLogin(c.conn, err.Error()) // A client that is already gone cannot be told.
+		_ = c.refuse(err) // A client that is already gone cannot be told.
 		return nil, nil, err
 	}
 	return s.server, c.recordJoin(ctx, s), nil
+}
+
+func (c *incoming) refuse(reason error) error {
+	_ = c.conn.SetDeadline(time.Now().Add(handshakeTimeout)) // On a closed connection, the write fails too.
+	if text, isNotice := errors.AsType[notice](reason); isNotice {
+		return mcproto.RefuseLoginFormatted(c.conn, string(text))
+	}
+	return mcproto.RefuseLogin(c.conn, reason.Error())
 }
 
 // findServer's errors are for the player to read.
@@ -95,62 +98,4 @@ func (c *incoming) recordJoin(ctx context.Context, s *session) (ended func()) {
 		fromOrigin.Dec()
 		playing.Dec()
 	}
-}
-
-// worthWaiting is true if the route, which has just had no seat, is asleep, starting or moving.
-func (c *incoming) worthWaiting(route *Route) bool {
-	isMoving := route != nil && route.Moving
-	if isMoving || c.sawMove && c.result != resultFull {
-		return true
-	}
-	if route == nil || route.Sleep == nil {
-		return false
-	}
-	return route.Wake != nil || route.Starting || c.result != resultFull
-}
-
-// hold wakes the workload if it sleeps, and keeps the player waiting for it.
-func (c *incoming) hold(ctx context.Context) (*session, error) {
-	timeout := time.NewTimer(c.Hold)
-	defer timeout.Stop()
-	for {
-		routes := c.current()
-		route := routes.lookup(c.host)
-		s, err := c.connect(ctx, route)
-		if err == nil || !c.worthWaiting(route) {
-			return s, err
-		}
-		if route != nil && route.Wake != nil {
-			c.wake(ctx, route)
-		}
-		select {
-		case <-routes.replaced:
-			continue
-		case <-time.After(wakeRetry):
-			continue
-		case <-timeout.C:
-		case <-c.pending.evicted:
-		case <-ctx.Done():
-		}
-		c.result = resultStarting
-		if c.sawMove {
-			return nil, errors.New("The server is moving. Join again in a moment.") //nolint:revive,staticcheck // It is for a player.
-		}
-		return nil, errors.New(cmp.Or(route.Sleep.StartingMessage, "The server is starting. Join again in a moment."))
-	}
-}
-
-// wake does not wait. All the players who ask within wakeRetry make one request.
-func (r *Router) wake(ctx context.Context, route *Route) {
-	r.wakes.DoChan(route.Name, func() (any, error) {
-		ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
-		defer cancel()
-		wakes.WithLabelValues(route.Name).Inc()
-		log.FromContext(ctx).Info("Asking a workload to wake", "route", route.Name)
-		if err := route.Wake(ctx); err != nil {
-			log.FromContext(ctx).Error(err, "Waking a workload", "route", route.Name)
-		}
-		time.Sleep(wakeRetry)
-		return nil, nil
-	})
 }

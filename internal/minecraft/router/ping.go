@@ -69,20 +69,34 @@ func (c *incoming) status(route *Route) (answer mcproto.Status, err error) {
 	})
 	switch {
 	case err == nil:
+		fromEdgeRouter := asked.isEdge() && (answer.Version.Name == AsleepName || answer.Version.Name == MovingName)
+		if !fromEdgeRouter {
+			c.lastStatuses.remember(route, answer)
+		}
 		if answer.Players != nil {
 			answer.Players = c.totalPlayers(route, asked, *answer.Players)
 		}
 	case route != nil && route.Sleep != nil && route.Wake != nil:
-		answer = c.ownStatus(AsleepName, cmp.Or(route.Sleep.MOTD, "Asleep. Join to wake it."))
+		answer = c.absentStatus(route, AsleepName, cmp.Or(route.Sleep.MOTD, "Asleep. Join to wake it."))
 	case c.sawMove:
-		answer = c.ownStatus(MovingName, "The server is moving.")
+		answer = c.absentStatus(route, MovingName, "The server is moving.")
 	case route != nil && route.Starting:
-		answer = c.ownStatus(AsleepName, cmp.Or(route.Sleep.StartingMessage, "The server is starting."))
+		answer = c.absentStatus(route, AsleepName, cmp.Or(route.Sleep.StartingMessage, "The server is starting."))
 	default:
 		return c.ownStatus(VersionName, err.Error()), err
 	}
 	c.result = resultPing
 	return answer, nil
+}
+
+// absentStatus stands in for a workload that will be back.
+func (c *incoming) absentStatus(route *Route, versionName, motd string) mcproto.Status {
+	last, found := c.lastStatuses.recall(route)
+	if !found {
+		last = c.ownStatus(versionName, motd)
+	}
+	last.Players = &mcproto.Players{}
+	return last.Relabelled(versionName, motd)
 }
 
 func (c *incoming) ownStatus(versionName, description string) mcproto.Status {

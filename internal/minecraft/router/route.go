@@ -93,6 +93,7 @@ func routeFor(c client.Client, workload hostnames.Workload, groups serverGroups)
 		Moving:    target.moving,
 		LocalOnly: workload.GetAnnotations()[minecraftv1.LocalOnlyAnnotation] == "true",
 		namespace: workload.GetNamespace(),
+		instance:  string(workload.GetUID()),
 	}
 	for _, server := range target.servers {
 		route.Players.Online += server.Status.PlayerCount

@@ -43,6 +43,9 @@ type Options struct {
 	SharedAddresses bool
 	// Hold is how long a player waits for a workload to wake, or for a server that has stalled. The game gives up after 30 s.
 	Hold time.Duration
+	// LongHold takes the place of Hold while a workload starts or moves, for a client of 1.13 or later. Such a one can be kept
+	// from giving up.
+	LongHold time.Duration
 	// Drain is how long players have to leave once the router is told to stop.
 	Drain time.Duration
 	Clock clock.PassiveClock
@@ -58,11 +61,14 @@ type Router struct {
 	pendingConns pendingConns
 	links        links
 	recent       recentStatuses
+	lastStatuses lastStatuses
 	wakes        singleflight.Group
 	hubSubnets   atomic.Pointer[[]netip.Prefix]
 	// findStream is nil in a router with no cluster.
 	findStream  findStreamFunc
 	streamDrain time.Duration
+	// keepAliveTimes is zero but in tests.
+	keepAliveTimes keepAliveTimes
 }
 
 type routes struct {

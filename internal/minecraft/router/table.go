@@ -38,6 +38,8 @@ type Route struct {
 
 	// namespace is the one that holds the route's names.
 	namespace string
+	// instance tells apart the workloads that share a Name, at once or in turn.
+	instance string
 	// wakeAnother takes the place of Wake if what is starting takes too long.
 	wakeAnother func(context.Context) error
 }

@@ -2,14 +2,18 @@ package network
 
 import (
 	"context"
+	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/events"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	apinetv1 "skerry.dev/skerry/api/apinet/v1alpha1"
 	netv1 "skerry.dev/skerry/api/net/v1alpha1"
@@ -48,11 +52,13 @@ func (r *LoadBalancerReconciler) SetupWithManager(mgr ctrl.Manager, apiNetCluste
 	if err := setDefaults(mgr, apiNetCluster, &r.Client, &r.APINetClient, &r.Recorder); err != nil {
 		return err
 	}
+	onlyTerminating := predicate.NewPredicateFuncs(func(pod client.Object) bool { return pod.GetDeletionTimestamp() != nil })
 	enqueueInNetwork := enqueueInNamespace(r, &netv1.LoadBalancerList{}, sameNetwork)
 	b := setup.Controller(mgr).
 		For(&netv1.LoadBalancer{}).
 		Owns(&corev1.Service{}).
 		Watches(&netv1.NetworkInterface{}, enqueueInNetwork).
+		Watches(&corev1.Pod{}, enqueueInNamespace(r, &netv1.LoadBalancerList{}, affectsAll), builder.WithPredicates(onlyTerminating)).
 		Watches(&netv1.Network{}, enqueueInNetwork)
 	watch, err := r.syncer().watchHub(mgr, apiNetCluster, b)
 	if err != nil {
@@ -100,7 +106,10 @@ func (r *LoadBalancerReconciler) sync(ctx context.Context, s *scope, lb *netv1.L
 	if err != nil {
 		return status.Condition{}, err
 	}
-	backends, destinations := selectBackends(topology, lb.Spec.Members, ipFamilies)
+	backends, destinations, err := r.selectBackends(ctx, topology, lb.Spec.Members, ipFamilies)
+	if err != nil {
+		return status.Condition{}, err
+	}
 	lb.Status.Destinations = int32(destinations)
 	switch {
 	case len(lb.Spec.Ports) == 0:
@@ -124,18 +133,48 @@ func (r *LoadBalancerReconciler) sync(ctx context.Context, s *scope, lb *netv1.L
 }
 
 // selectBackends returns the backends of each family, and how many interfaces those are.
-func selectBackends(t *topology, members netv1.Members, ipFamilies []corev1.IPFamily) (map[corev1.IPFamily][]apinetv1.Backend, int) {
+func (r *LoadBalancerReconciler) selectBackends(
+	ctx context.Context, t *topology, members netv1.Members, ipFamilies []corev1.IPFamily,
+) (map[corev1.IPFamily][]apinetv1.Backend, int, error) {
 	backends := map[corev1.IPFamily][]apinetv1.Backend{}
 	interfaces := sets.New[types.UID]()
 	for _, family := range ipFamilies {
-		for _, nic := range t.selected(members, family) {
-			if nic.Status.Serving && len(backends[family]) < apinetv1.MaxBackends {
-				interfaces.Insert(nic.UID)
-				backends[family] = append(backends[family], apinetv1.Backend{IP: nic.Address(family)})
-			}
+		serving, err := r.servingInterfaces(ctx, t.selected(members, family))
+		if err != nil {
+			return nil, 0, err
+		}
+		for _, nic := range serving[:min(len(serving), apinetv1.MaxBackends)] {
+			interfaces.Insert(nic.UID)
+			backends[family] = append(backends[family], apinetv1.Backend{IP: nic.Address(family)})
 		}
 	}
-	return backends, interfaces.Len()
+	return backends, interfaces.Len(), nil
+}
+
+// servingInterfaces returns the ready interfaces or, while there is none, those whose pods still serve as they terminate.
+func (r *LoadBalancerReconciler) servingInterfaces(
+	ctx context.Context, nics []*netv1.NetworkInterface,
+) ([]*netv1.NetworkInterface, error) {
+	ready := slices.DeleteFunc(slices.Clone(nics), func(nic *netv1.NetworkInterface) bool { return !nic.Status.Serving })
+	if len(ready) > 0 {
+		return ready, nil
+	}
+	var terminating []*netv1.NetworkInterface
+	for _, nic := range nics {
+		ref := nic.Spec.PodRef
+		if ref == nil {
+			continue
+		}
+		pod := &corev1.Pod{}
+		err := r.Get(ctx, client.ObjectKey{Namespace: nic.Namespace, Name: ref.Name}, pod)
+		if client.IgnoreNotFound(err) != nil {
+			return nil, fmt.Errorf("reading the pod %s: %w", ref.Name, err)
+		}
+		if pod.DeletionTimestamp != nil && ref.Names(pod) && status.PodReady(pod) {
+			terminating = append(terminating, nic)
+		}
+	}
+	return terminating, nil
 }
 
 func syncPublicBalancer(

@@ -246,7 +246,7 @@ func (r *ServiceReconciler) desiredForwardings(
 			Sticky: service.Spec.SessionAffinity == corev1.ServiceAffinityClientIP,
 		}
 		for n, port := range service.Spec.Ports {
-			if backends := readyBackends(endpointSlices, c.spec.IPFamily, port.Name); len(backends) > 0 {
+			if backends := servingBackends(endpointSlices, c.spec.IPFamily, port.Name); len(backends) > 0 {
 				spec.Ports = append(spec.Ports, apinetv1.ForwardedPort{Port: c.spec.Ports[n], Backends: backends})
 			}
 		}
@@ -272,8 +272,9 @@ func (r *ServiceReconciler) listEndpointSlices(ctx context.Context, service *cor
 	return list.Items, nil
 }
 
-func readyBackends(endpointSlices []discoveryv1.EndpointSlice, family corev1.IPFamily, portName string) []apinetv1.Backend {
-	var backends []apinetv1.Backend
+// servingBackends returns the ready endpoints or, while there is none, those that still serve as they terminate. So does kube-proxy.
+func servingBackends(endpointSlices []discoveryv1.EndpointSlice, family corev1.IPFamily, portName string) []apinetv1.Backend {
+	var backends, terminating []apinetv1.Backend
 	for _, slice := range endpointSlices {
 		portIndex := slices.IndexFunc(slice.Ports, func(port discoveryv1.EndpointPort) bool {
 			return ptr.Deref(port.Name, "") == portName && port.Port != nil
@@ -282,13 +283,17 @@ func readyBackends(endpointSlices []discoveryv1.EndpointSlice, family corev1.IPF
 			continue
 		}
 		for _, endpoint := range slice.Endpoints {
-			if ptr.Deref(endpoint.Conditions.Ready, true) {
-				backends = append(backends, apinetv1.Backend{
-					IP:   apinetv1.IP(endpoint.Addresses[0]),
-					Port: *slice.Ports[portIndex].Port,
-				})
+			backend := apinetv1.Backend{IP: apinetv1.IP(endpoint.Addresses[0]), Port: *slice.Ports[portIndex].Port}
+			switch {
+			case ptr.Deref(endpoint.Conditions.Ready, true):
+				backends = append(backends, backend)
+			case ptr.Deref(endpoint.Conditions.Serving, true) && ptr.Deref(endpoint.Conditions.Terminating, false):
+				terminating = append(terminating, backend)
 			}
 		}
+	}
+	if len(backends) == 0 {
+		backends = terminating
 	}
 	slices.SortFunc(backends, func(a, b apinetv1.Backend) int {
 		return cmp.Or(cmp.Compare(a.IP, b.IP), cmp.Compare(a.Port, b.Port))

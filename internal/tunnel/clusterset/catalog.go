@@ -34,6 +34,8 @@ type host struct {
 	name    string
 	address netip.Addr
 	ready   bool
+	// terminating is true for one that still serves.
+	terminating bool
 }
 
 // serviceCopy is one cluster's copy of a Service.
@@ -130,9 +132,10 @@ func (c *serviceCopy) addHosts(endpoints []discoveryv1.Endpoint, subnets []netip
 				continue
 			}
 			h := host{
-				name:    ptr.Deref(endpoint.Hostname, dashes.Replace(address.StringExpanded())),
-				address: address,
-				ready:   ptr.Deref(endpoint.Conditions.Ready, true),
+				name:        ptr.Deref(endpoint.Hostname, dashes.Replace(address.StringExpanded())),
+				address:     address,
+				ready:       isReady(endpoint.Conditions),
+				terminating: servesWhileTerminating(endpoint.Conditions),
 			}
 			if c.local {
 				h.address = mapping.ToOwn(address)

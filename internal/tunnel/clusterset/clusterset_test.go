@@ -33,6 +33,7 @@ func k3s(block string) globalnet.Mapping {
 
 var mappings = map[string]globalnet.Mapping{"a": k3s("242.0.0.0/15"), "b": k3s("242.2.0.0/15"), "c": k3s("242.4.0.0/15")}
 
+// exported takes a pod as its address, and after a space "terminating" or "stopped" if it is not ready.
 func exported(cluster, name, clusterIP string, since int64, pods ...string) []discoveryv1.EndpointSlice {
 	service := &corev1.Service{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name},
@@ -48,7 +49,12 @@ func exported(cluster, name, clusterIP string, since int64, pods ...string) []di
 		Ports:       []discoveryv1.EndpointPort{{Name: ptr.To("game"), Port: ptr.To[int32](8080)}},
 	}
 	for i, pod := range pods {
-		own.Endpoints = append(own.Endpoints, discoveryv1.Endpoint{Addresses: []string{pod}, Hostname: ptr.To(fmt.Sprint("pod-", i))})
+		address, state, _ := strings.Cut(pod, " ")
+		endpoint := discoveryv1.Endpoint{Addresses: []string{address}, Hostname: ptr.To(fmt.Sprint("pod-", i))}
+		if state != "" {
+			endpoint.Conditions = discoveryv1.EndpointConditions{Ready: new(false), Serving: new(state == "terminating"), Terminating: new(true)}
+		}
+		own.Endpoints = append(own.Endpoints, endpoint)
 	}
 	export := Export{Since: time.Unix(since, 0), Service: service, Slices: []discoveryv1.EndpointSlice{own}}
 	var records []discoveryv1.EndpointSlice
@@ -81,6 +87,14 @@ func TestAnswers(t *testing.T) {
 		exported("b", "mixed", "None", 1, "10.42.0.1"),
 		exported("c", "away", "10.43.0.2", 1, "10.42.0.1"),
 		forged,
+		exported("a", "moving", "10.43.0.10", 1, "10.42.0.1 terminating"),
+		exported("b", "moving", "10.43.0.11", 1, "10.42.0.1"),
+		exported("a", "last", "10.43.0.12", 1, "10.42.0.1 stopped"),
+		exported("b", "last", "10.43.0.13", 1, "10.42.0.1 terminating"),
+		exported("c", "last", "10.43.0.14", 1, "10.42.0.1"),
+		exported("a", "rolling", "None", 1, "10.42.0.1 terminating"),
+		exported("b", "rolling", "None", 1, "10.42.0.1 terminating", "10.42.0.2"),
+		exported("b", "ending", "None", 1, "10.42.0.1 terminating", "10.42.0.2 stopped"),
 		exported("a", "db", "None", 1, "10.42.0.1", "192.168.1.10"),
 		exported("b", "db", "None", 1, "10.42.0.1"),
 		exported("c", "db", "None", 1, "10.42.0.1"),
@@ -98,6 +112,11 @@ func TestAnswers(t *testing.T) {
 		"A away":             "",
 		"A c.away":           "242.5.0.2",
 		"A forged":           "",
+		"A moving":           "242.3.0.11",
+		"A last":             "242.3.0.13",
+		"A rolling":          "242.2.0.2",
+		"A b.rolling":        "242.2.0.2",
+		"A ending":           "242.2.0.1",
 		"A mixed":            "10.43.0.3",
 		"A db":               "10.42.0.1,242.2.0.1",
 		"A pod-0.b.db":       "242.2.0.1",

@@ -134,13 +134,9 @@ func (q question) choose(copies []*serviceCopy, kind uint16) []serviceCopy {
 		headless = copies[own].headless
 	}
 
-	var chosen []serviceCopy
-	for _, c := range copies {
-		fitting := *c
-		fitting.hosts = slices.DeleteFunc(slices.Clone(c.hosts), func(h host) bool { return !q.fits(c, h, kind) })
-		if len(fitting.hosts) > 0 && c.headless == headless {
-			chosen = append(chosen, fitting)
-		}
+	chosen := q.fitting(copies, kind, headless, func(h host) bool { return h.ready })
+	if len(chosen) == 0 {
+		chosen = q.fitting(copies, kind, headless, func(h host) bool { return h.terminating })
 	}
 	if headless || len(chosen) == 0 {
 		return chosen
@@ -152,14 +148,25 @@ func (q question) choose(copies []*serviceCopy, kind uint16) []serviceCopy {
 	return chosen[pick : pick+1]
 }
 
+func (q question) fitting(copies []*serviceCopy, kind uint16, headless bool, serves func(host) bool) []serviceCopy {
+	var found []serviceCopy
+	for _, c := range copies {
+		narrowed := *c
+		narrowed.hosts = slices.DeleteFunc(slices.Clone(c.hosts), func(h host) bool { return !q.fits(h, kind, serves(h) && c.connected) })
+		if len(narrowed.hosts) > 0 && c.headless == headless {
+			found = append(found, narrowed)
+		}
+	}
+	return found
+}
+
 // fits says whether a host belongs in the answer. A name with a cluster gets that one's, healthy or not.
-func (q question) fits(c *serviceCopy, h host, kind uint16) bool {
+func (q question) fits(h host, kind uint16, healthy bool) bool {
 	otherFamily := (kind == dns.TypeA && !h.address.Is4()) || (kind == dns.TypeAAAA && h.address.Is4())
 	otherHost := q.host != "" && h.name != q.host
 	if otherFamily || otherHost {
 		return false
 	}
-	healthy := h.ready && c.connected
 	return healthy || q.cluster != ""
 }
 

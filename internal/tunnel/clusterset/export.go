@@ -84,9 +84,17 @@ func (e Export) recordMeta(cluster string, family corev1.IPFamily, start int) me
 	}
 }
 
-// endpoints are at the cluster's own addresses.
+// endpoints are at the cluster's own addresses. Terminating pods count only while none is ready, and are marked.
 func (e Export) endpoints(family corev1.IPFamily) []discoveryv1.Endpoint {
-	pods := e.readyPods(discoveryv1.AddressType(family))
+	pods := e.pods(family, isReady)
+	conditions := discoveryv1.EndpointConditions{Ready: ptr.To(len(pods) > 0)}
+	if len(pods) == 0 {
+		pods = e.pods(family, servesWhileTerminating)
+		for i := range pods {
+			conditions = discoveryv1.EndpointConditions{Ready: new(false), Serving: new(true), Terminating: new(true)}
+			pods[i].Conditions = conditions
+		}
+	}
 	if e.headless() {
 		return pods
 	}
@@ -97,20 +105,23 @@ func (e Export) endpoints(family corev1.IPFamily) []discoveryv1.Endpoint {
 			addresses = append(addresses, address)
 		}
 	}
-	return []discoveryv1.Endpoint{{
-		Addresses:  addresses,
-		Conditions: discoveryv1.EndpointConditions{Ready: ptr.To(len(pods) > 0)},
-	}}
+	return []discoveryv1.Endpoint{{Addresses: addresses, Conditions: conditions}}
 }
 
-func (e Export) readyPods(addressType discoveryv1.AddressType) []discoveryv1.Endpoint {
+func isReady(c discoveryv1.EndpointConditions) bool { return ptr.Deref(c.Ready, true) }
+
+func servesWhileTerminating(c discoveryv1.EndpointConditions) bool {
+	return ptr.Deref(c.Serving, true) && ptr.Deref(c.Terminating, false)
+}
+
+func (e Export) pods(family corev1.IPFamily, wanted func(discoveryv1.EndpointConditions) bool) []discoveryv1.Endpoint {
 	var pods []discoveryv1.Endpoint
 	for _, slice := range e.Slices {
-		if slice.AddressType != addressType {
+		if slice.AddressType != discoveryv1.AddressType(family) {
 			continue
 		}
 		for _, endpoint := range slice.Endpoints {
-			if len(endpoint.Addresses) > 0 && ptr.Deref(endpoint.Conditions.Ready, true) {
+			if len(endpoint.Addresses) > 0 && wanted(endpoint.Conditions) {
 				pods = append(pods, discoveryv1.Endpoint{Addresses: endpoint.Addresses[:1], Hostname: endpoint.Hostname})
 			}
 		}

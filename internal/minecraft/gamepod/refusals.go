@@ -38,7 +38,28 @@ func (b *builder) refusal() error {
 	if err := b.checkProxyProtocol(); err != nil {
 		return err
 	}
+	if err := b.checkDownload(); err != nil {
+		return err
+	}
 	return b.checkModpack()
+}
+
+// checkDownload is for the types whose download site turns the image away.
+func (b *builder) checkDownload() error {
+	variable := map[string]string{"SPIGOT": "SPIGOT_DOWNLOAD_URL", "BUKKIT": "BUKKIT_DOWNLOAD_URL"}[b.software()]
+	if variable == "" || !b.isShortForm() || !isServerImage(b.game) {
+		return nil
+	}
+	if url, shown := envShown(b.game, variable); url != "" || !shown {
+		return nil
+	}
+	for _, name := range []string{"BUILD_FROM_SOURCE", "BUILD_SPIGOT_FROM_SOURCE"} {
+		if value, shown := envShown(b.game, name); proxyconfig.IsTrue(value) || !shown {
+			return nil
+		}
+	}
+	return fmt.Errorf("the image cannot download type %s: use type PAPER, which runs the same plugins, "+
+		"or in the container's env set %s or BUILD_FROM_SOURCE=true", b.software(), variable)
 }
 
 // hasPaperConfig is true if the server reads config/paper-global.yml.

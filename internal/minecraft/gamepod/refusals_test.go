@@ -27,7 +27,6 @@ func TestWhatCannotWorkOrIsOpenToAnyoneIsRefused(t *testing.T) {
 		game("PAPER", "1.18.2") + bungee:         "",
 		game("PURPUR", "1.19") + velocity:        "",
 		game("SPIGOT", "1.21") + velocity:        "cannot use",
-		game("SPIGOT", "1.21") + bungee:          "",
 		game("BUKKIT", "1.21") + bungee:          "cannot use",
 		game("CUSTOM", "1.21") + velocity:        "forwardingMod",
 		velocityProxy + velocity:                 "is a proxy",
@@ -47,6 +46,13 @@ func TestWhatCannotWorkOrIsOpenToAnyoneIsRefused(t *testing.T) {
 		paper + bungee + ", hostnames: [a]" + mod:                      "give the host names to the proxy",
 		image("mine", "") + velocity + ", hostnames: [a]":              "give the host names to the proxy",
 		paper + `, hostnames: [a], properties: {online-mode: "false"}`: "",
+
+		game("SPIGOT", "1.21"): "use type PAPER",
+		game("SPIGOT", "1.21") + bungee + withEnv(`{name: BUILD_FROM_SOURCE, value: "true"}`):    "",
+		game("SPIGOT", "1.21") + withEnv(`{name: BUILD_FROM_SOURCE, value: "false"}`):            "cannot download",
+		game("SPIGOT", "1.21") + withEnv(`{name: SPIGOT_DOWNLOAD_URL, value: "https://a.test"}`): "",
+		game("bukkit", "1.21") + withEnv(`{name: SPIGOT_DOWNLOAD_URL, value: "https://a.test"}`): "BUKKIT_DOWNLOAD_URL",
+		image("itzg/minecraft-server", `{name: TYPE, value: SPIGOT}`):                            "",
 
 		curse + withEnv(`{name: CF_SLUG, value: a}`):                                                             "CF_FILE_ID",
 		curse + withEnv(`{name: CF_FILE_ID, value: ""}`):                                                         "not pinned",

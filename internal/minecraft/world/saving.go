@@ -124,9 +124,11 @@ func runCommand(ctx context.Context, console *rcon.Client, timeout time.Duration
 	if err != nil {
 		return fmt.Errorf("%s: %w", command, err)
 	}
-	unknown := strings.HasPrefix(answer, "Unknown")
+	if strings.HasPrefix(answer, "Unknown") {
+		return fmt.Errorf("the game lacks this command, as Folia does, so back it up while it is asleep or stopped: %s: %s", command, answer)
+	}
 	notSaved := strings.Contains(answer, "Unable to save") || strings.Contains(answer, "Saving failed")
-	if unknown || notSaved {
+	if notSaved {
 		return fmt.Errorf("%s: %s", command, answer)
 	}
 	return nil

@@ -11,10 +11,13 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	workv1 "open-cluster-management.io/api/work/v1"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	"skerry.dev/skerry/internal/app/operate"
+	"skerry.dev/skerry/internal/fleet/work"
+	"skerry.dev/skerry/internal/kube/status"
 	"skerry.dev/skerry/internal/minecraft/command"
 	"skerry.dev/skerry/internal/minecraft/stream"
 	"skerry.dev/skerry/internal/minecraft/world"
@@ -47,6 +50,13 @@ func TestLongCommandsOnWorkloadsAndThroughFaults(t *testing.T) {
 	tenant.fails("stop lobby", "spec.replicas")
 	Must(t, Contains(tenant.mc("rcon local list"), "players online"))
 	Must(t, Contains(tenant.mc("rcon local list --router "+hub.Router), "players online"))
+	hub.ApplyYAML(backupClaim, ns)
+	game := Named[corev1.Pod](ns + "/local")
+	stillThere := hub.Pin(game)
+	tenant.fails("restore local --volume backups --stop", "has no volume claim")
+	tenant.fails("restore local --volume misspelt --stop", `"misspelt" not found`)
+	tenant.mc("rcon local list")
+	stillThere()
 	tenant.mc("stop local")
 	hub.AwaitCommandEvent(ns, "MinecraftServer/local: "+tenant.user+` ran "stop local"`)
 
@@ -56,6 +66,20 @@ func TestLongCommandsOnWorkloadsAndThroughFaults(t *testing.T) {
 		edge.Await(arena, func() error { return Equal(arena.Status.Asleep && arena.Status.Replicas == 0, true) })
 		tenant.mc(words)
 	}
+
+	t.Log("a line that waits for its server is dropped when its user is killed")
+	tenant.ApplyYAML(federatedGame, "Server", "slow", ns, onEdge1, `{template: {spec: {containers: [{name: game, image: skerry-lobby,
+  readinessProbe: {tcpSocket: {port: 25564}}}]}}}`)
+	edge.Await(Named[corev1.Pod](ns + "/slow"))
+	waiting := Command(tenant.Program, append([]string{"--kubeconfig", tenant.Kubeconfig}, tenant.line("rcon slow list")...)...)
+	Must(t, waiting.Start())
+	line := tenant.awaitCommand(func(line *minecraftv1.MinecraftCommand) error {
+		return Contains(status.ReadyOf(line).Message, "waiting for slow")
+	})
+	Must(t, waiting.Process.Kill())
+	Must(t, errorContains(waiting.Wait(), "killed"))
+	tenant.AwaitReady(line, false, "Failed", "the user has hung up")
+	tenant.Remove(line)
 
 	t.Log("the members of a set")
 	tenant.fails("rcon worlds list", "worlds-1, worlds-2")
@@ -84,6 +108,18 @@ func TestLongCommandsOnWorkloadsAndThroughFaults(t *testing.T) {
 	tenant.AwaitReady(held, true, "restored")
 	tenant.Remove(held)
 	tenant.checkBlock("garden", "glass")
+
+	t.Log("a restore that the hub has forgotten ends")
+	alex = Join(t, edge.Router, "garden.test", "alex")
+	held = tenant.interruptRestore("restore garden --from golden --stop")
+	delivery := Named[workv1.ManifestWork]("edge-1/" + work.CommandPrefix + string(held.UID))
+	Must(t, hub.Read(delivery))
+	hub.Merge(delivery, `{"metadata": {"finalizers": null, "annotations": {%q: "true"}}}`, fleetv1.AbandonedAnnotation)
+	tenant.Remove(held)
+	garden := Named[minecraftv1.MinecraftServer](ns + "/garden")
+	edge.Await(garden, func() error { return Equal(garden.Open() && garden.Status.Hold == nil, true) })
+	Must(t, alex.Connected())
+	alex.Leave()
 
 	t.Log("a world that is half swapped is made whole before the game starts")
 	killRestoreDuringSwap(tenant, edge, lab.Dir)
@@ -134,12 +170,13 @@ func checkPortForward(t *testing.T, edge *Cluster, ns string) {
 }
 
 // killRestoreDuringSwap leaves garden's volume as a restore does that is killed between its two moves.
-// The restore's pod gets no node, as its storage's claim is missing.
+// The restore's pod gets no node, as its storage's claim cannot be bound.
 func killRestoreDuringSwap(tenant operator, edge *Cluster, labDir string) {
 	t := tenant.t
+	edge.ApplyYAML(unboundClaim, "unbound", tenant.ns)
 	ended := make(chan error, 1)
 	go func() {
-		_, stderr, err := tenant.TrySkerry(tenant.line("restore garden --volume missing --stop")...)
+		_, stderr, err := tenant.TrySkerry(tenant.line("restore garden --volume unbound --stop")...)
 		ended <- errors.Join(errorContains(err, "exit status 1"), Contains(stderr, "stays down until its world is whole"))
 	}()
 	pod := Named[corev1.Pod](tenant.ns + "/garden-restore")

@@ -20,6 +20,9 @@ import (
 	. "skerry.dev/skerry/test/labtest"
 )
 
+const unboundClaim = `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: %s, namespace: %s},
+  spec: {storageClassName: none, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`
+
 // archiveNode stands in for the kubelet of backup and restore pods, so that a test chooses their archives and their pace.
 // Those pods get no node, as one of their claims is missing or cannot be bound.
 type archiveNode struct {
@@ -142,6 +145,7 @@ func TestAForgottenRestoreBringsNoOldArchiveBack(t *testing.T) {
 
 	t.Log("a command's restore does not make the manifest's run again")
 	restored = server.Status.Restored
+	f.edge2.ApplyYAML(unboundClaim, "b", f.ns)
 	ended := make(chan error, 1)
 	restoreOld := func(into string, flags ...string) {
 		_, stderr, err := f.edge2.TrySkerry(append([]string{"mc", "restore", into, "-n", f.ns, "--archive", old}, flags...)...)

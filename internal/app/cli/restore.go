@@ -76,9 +76,15 @@ func (op serverOperation) isNewServer(ctx context.Context, spec minecraftv1.Mine
 	return backup.server != spec.Server, nil
 }
 
-func (op serverOperation) restoreInto(ctx context.Context, spec minecraftv1.MinecraftCommandSpec) error {
+func (op serverOperation) restoreInto(
+	ctx context.Context, spec minecraftv1.MinecraftCommandSpec, observers ...func(*minecraftv1.MinecraftCommand) error,
+) error {
+	created, err := op.create(ctx, spec)
+	if err != nil {
+		return err
+	}
 	step := fmt.Sprintf("Restoring %s into %s", cmp.Or(spec.Archive, "the newest archive"), spec.Server)
-	ended, err := op.run(ctx, step, spec)
+	ended, err := op.await(ctx, step, created, observers...)
 	if err != nil {
 		return err
 	}
@@ -88,7 +94,7 @@ func (op serverOperation) restoreInto(ctx context.Context, spec minecraftv1.Mine
 	return nil
 }
 
-// restoreNew makes the server stopped, so that it never runs with an empty world.
+// restoreNew makes the server stopped, so that it does not first run with an empty world.
 func (op serverOperation) restoreNew(ctx context.Context, spec minecraftv1.MinecraftCommandSpec) error {
 	backup, err := op.findBackup(ctx, spec.Backup)
 	if err != nil {
@@ -114,10 +120,32 @@ func (op serverOperation) restoreNew(ctx context.Context, spec minecraftv1.Minec
 	if err != nil {
 		return err
 	}
-	if err := op.restoreInto(ctx, spec); err != nil {
-		return fmt.Errorf(`%w; the new server stays stopped until you run "skerry mc start %s"`, err, spec.Server)
+	return op.restoreAndStart(ctx, spec)
+}
+
+// restoreAndStart leaves it to the restore's hold to keep a stopped server down, so that it starts also if the user does not wait.
+func (op serverOperation) restoreAndStart(ctx context.Context, spec minecraftv1.MinecraftCommandSpec) error {
+	spec.Stop = true
+	var released, failed bool
+	err := op.restoreInto(ctx, spec, func(current *minecraftv1.MinecraftCommand) error {
+		failed = current.Status.Phase == minecraftv1.CommandFailed
+		isRestoring := current.Status.Holding || current.Status.Phase == minecraftv1.CommandSucceeded
+		if released || !isRestoring {
+			return nil
+		}
+		err := op.setStopped(ctx, spec.Server, false)
+		released = err == nil
+		return err
+	})
+	if err == nil || (released && !failed) {
+		return err
 	}
-	return op.setStopped(ctx, spec.Server, false)
+	if released {
+		if stopErr := op.setStopped(ctx, spec.Server, true); stopErr != nil {
+			return fmt.Errorf("%w; the new server starts with an empty world, as it could not be stopped: %w", err, stopErr)
+		}
+	}
+	return fmt.Errorf(`%w; the new server stays stopped until you run "skerry mc start %s"`, err, spec.Server)
 }
 
 // cloneOf returns the spec of a second server like the one that a backup is of.

@@ -66,19 +66,29 @@ func (op serverOperation) record(ctx context.Context, spec minecraftv1.Minecraft
 }
 
 // await waits for the end of a command, and deletes it. One that holds a server down is left to go on.
+// Each observer sees the command each time that it is read.
 func (op serverOperation) await(
-	ctx context.Context, step string, created *minecraftv1.MinecraftCommand,
+	ctx context.Context, step string, created *minecraftv1.MinecraftCommand, observers ...func(*minecraftv1.MinecraftCommand) error,
 ) (*minecraftv1.MinecraftCommand, error) {
 	latest := created
 	err := op.progress.Wait(ctx, step, func() (status.Condition, error) {
 		current, err := op.reread(ctx, created)
-		if err != nil {
+		if errors.Is(err, errDeleted) {
 			return status.Condition{}, err
 		}
+		if err != nil {
+			// The command goes on while its API server is away.
+			return status.Condition{}.Or(err), nil
+		}
 		latest = current
+		for _, observe := range observers {
+			if err := observe(current); err != nil {
+				return status.Condition{}, err
+			}
+		}
 		return status.ReadyOf(current), failureOf(current)
 	})
-	if err != nil && op.isHolding(ctx, created) {
+	if err != nil && op.mayHold(ctx, created) {
 		if errors.Is(ctx.Err(), context.Canceled) {
 			err = errors.New("interrupted")
 		}
@@ -89,19 +99,24 @@ func (op serverOperation) await(
 	return latest, err
 }
 
-// isHolding works after an interrupt too.
-func (op serverOperation) isHolding(ctx context.Context, created *minecraftv1.MinecraftCommand) bool {
+var errDeleted = errors.New("the MinecraftCommand was deleted, which ended it")
+
+// mayHold is true unless a command is known not to hold its server. It works after an interrupt too.
+func (op serverOperation) mayHold(ctx context.Context, created *minecraftv1.MinecraftCommand) bool {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTime)
 	defer cancel()
 	current, err := op.reread(ctx, created)
-	return err == nil && current.Status.Holding
+	if err != nil {
+		return created.Spec.Action == minecraftv1.ActionRestore && !errors.Is(err, errDeleted)
+	}
+	return current.Status.Holding
 }
 
 func (op serverOperation) reread(ctx context.Context, created *minecraftv1.MinecraftCommand) (*minecraftv1.MinecraftCommand, error) {
 	current := &minecraftv1.MinecraftCommand{}
 	err := op.Get(ctx, client.ObjectKeyFromObject(created), current)
 	if apierrors.IsNotFound(err) {
-		return nil, errors.New("the MinecraftCommand was deleted, which ended it")
+		return nil, errDeleted
 	}
 	return current, err
 }

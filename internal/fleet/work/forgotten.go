@@ -21,7 +21,7 @@ import (
 
 const forgottenIndex = "forgotten"
 
-// CommandPrefix begins the name of a work that delivers a MinecraftCommand. That is no workload, and deletes itself in time.
+// CommandPrefix begins the name of a work that delivers a MinecraftCommand. That is no workload: it ends when its hub no longer has it.
 const CommandPrefix = "minecraftcommand."
 
 // keepForgotten handles a work that is not on the hub.
@@ -48,7 +48,13 @@ func (r *reconciler) keepForgotten(ctx context.Context, req reconcile.Request) e
 		return fmt.Errorf("asking the hub for the work: %w", err)
 	}
 	for _, inventory := range inventories {
-		if err := r.markForgotten(ctx, inventory); err != nil {
+		if strings.HasPrefix(req.Name, CommandPrefix) {
+			// Nobody could see or end it, and a restore would replace the world at some later time.
+			_, err = r.pruneInventory(ctx, req, inventory, workv1.ManifestWorkSpec{})
+		} else {
+			err = r.markForgotten(ctx, inventory)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -141,8 +147,7 @@ func Forgotten(inventories []workv1.AppliedManifestWork, hub Source) []Delivery 
 	var deliveries []Delivery
 	for _, record := range inventories {
 		refs := recordedRefs(&record)
-		isWorkload := len(refs) > 0 && !strings.HasPrefix(record.Spec.ManifestWorkName, CommandPrefix)
-		if isForgotten(&record) && slices.Contains(hashes, record.Spec.HubHash) && isWorkload {
+		if isForgotten(&record) && slices.Contains(hashes, record.Spec.HubHash) && len(refs) > 0 {
 			deliveries = append(deliveries, describeDelivery(record.Spec.ManifestWorkName, refs))
 		}
 	}

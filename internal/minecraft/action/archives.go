@@ -103,11 +103,8 @@ func (r *Run) listStorage(ctx context.Context, source archiveSource) ([]world.En
 }
 
 func (r *Run) newListPod(ctx context.Context, source archiveSource) (*corev1.Pod, error) {
-	if volume := source.storage.Volume; volume != nil {
-		// The pod would wait for such a claim without end.
-		if err := r.Reader.Get(ctx, r.keyOf(volume.ClaimName), &corev1.PersistentVolumeClaim{}); err != nil {
-			return nil, fmt.Errorf("in the namespace %s: %w", r.Command.Namespace, err)
-		}
+	if err := r.checkStorage(ctx, source.storage); err != nil {
+		return nil, err
 	}
 	image := cmp.Or(r.Command.Spec.Image, r.Image)
 	game, err := r.ownerOfArchives(ctx, source.server, image)
@@ -121,6 +118,29 @@ func (r *Run) newListPod(ctx context.Context, source archiveSource) (*corev1.Pod
 	pod.GenerateName = "skerry-archives-"
 	pod.Spec.ActiveDeadlineSeconds = new(int64(listPodLife.Seconds()))
 	return pod, controllerutil.SetControllerReference(r.Command, pod, r.Scheme())
+}
+
+// checkStorage fails if a storage's volume claim or Secrets are missing. A pod would wait for them without end.
+func (r *Run) checkStorage(ctx context.Context, storage minecraftv1.BackupStorage) error {
+	var errs []error
+	if storage.Volume != nil {
+		errs = append(errs, r.require(ctx, storage.Volume.ClaimName, &corev1.PersistentVolumeClaim{}))
+	}
+	if storage.S3 != nil {
+		errs = append(errs, r.require(ctx, storage.S3.CredentialsSecretRef.Name, &corev1.Secret{}))
+	}
+	if storage.Restic != nil {
+		errs = append(errs, r.require(ctx, storage.Restic.PasswordSecretRef.Name, &corev1.Secret{}))
+	}
+	return errors.Join(errs...)
+}
+
+// require reads an object that the user has named.
+func (r *Run) require(ctx context.Context, name string, obj client.Object) error {
+	if err := r.Reader.Get(ctx, r.keyOf(name), obj); err != nil {
+		return fmt.Errorf("in the namespace %s, on the cluster that runs the command: %w", r.Command.Namespace, err)
+	}
+	return nil
 }
 
 // ownerOfArchives returns the pod whose user owns the archives: the one that the server has or would get.

@@ -9,25 +9,17 @@ import (
 
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	"skerry.dev/skerry/internal/kube/status"
+	"skerry.dev/skerry/internal/minecraft/world"
 )
 
 // Hold has the server's controller drain the server, and keep it down until the action returns.
-// It returns once the world may be replaced.
+// It returns once the world may be replaced. From then on, the action goes on even if its user hangs up.
 func (r *Run) Hold(ctx context.Context) (*minecraftv1.MinecraftServer, error) {
-	server, err := r.Server(ctx)
+	server, err := r.holdable(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if server.Name != r.Command.Spec.Server {
-		return nil, fmt.Errorf("%s is a workload: name its server, %s", r.Command.Spec.Server, server.Name)
-	}
-	if err := r.checkMayStop(ctx, server); err != nil {
-		return nil, err
-	}
 	key := client.ObjectKeyFromObject(server)
-	if err := r.checkFree(ctx, server); err != nil {
-		return nil, err
-	}
 	r.SetStatus(func(status *minecraftv1.MinecraftCommandStatus) { status.Holding = true })
 
 	err = r.Until(ctx, func() (bool, error) {
@@ -48,7 +40,23 @@ func (r *Run) Hold(ctx context.Context) (*minecraftv1.MinecraftServer, error) {
 		r.Say("%s", whyNotDown(server))
 		return false, nil
 	})
+	r.outlastsUser.Store(err == nil)
 	return server, err
+}
+
+// holdable returns the command's server, unless a hold on it would be refused.
+func (r *Run) holdable(ctx context.Context) (*minecraftv1.MinecraftServer, error) {
+	server, err := r.Server(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if server.Name != r.Command.Spec.Server {
+		return nil, fmt.Errorf("%s is a workload: name its server, %s", r.Command.Spec.Server, server.Name)
+	}
+	if err := r.checkMayStop(ctx, server); err != nil {
+		return nil, err
+	}
+	return server, r.checkFree(ctx, server)
 }
 
 // holdOn returns nil unless the server has acknowledged this command's hold.
@@ -112,10 +120,10 @@ func whyNotDown(server *minecraftv1.MinecraftServer) string {
 
 // restore waits while the server's controller does the work.
 func restore(ctx context.Context, run *Run) error {
-	// No player is asked to leave for a misspelt name.
-	if name := run.Command.Spec.Backup; name != "" && !run.Command.Status.Holding {
-		if err := run.Reader.Get(ctx, run.keyOf(name), &minecraftv1.MinecraftBackup{}); err != nil {
-			return fmt.Errorf("in the namespace %s of the server's cluster: %w", run.Command.Namespace, err)
+	// No player is asked to leave for a misspelt name. After a restart of the agent, that has been checked.
+	if !run.Command.Status.Holding {
+		if err := run.checkSource(ctx); err != nil {
+			return fmt.Errorf("%w; %s", err, world.Untouched)
 		}
 	}
 	server, err := run.Hold(ctx)
@@ -145,4 +153,15 @@ func restore(ctx context.Context, run *Run) error {
 		run.Say("the world has been restored")
 		return true, nil
 	})
+}
+
+func (r *Run) checkSource(ctx context.Context) error {
+	if storage := r.Command.Spec.Storage; storage != nil {
+		return r.checkStorage(ctx, *storage)
+	}
+	backup := &minecraftv1.MinecraftBackup{}
+	if err := r.require(ctx, r.Command.Spec.Backup, backup); err != nil {
+		return err
+	}
+	return r.checkStorage(ctx, backup.Spec.Storage)
 }

@@ -3,6 +3,7 @@ package action
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -41,28 +42,52 @@ func (r *Runner) serve(ctx context.Context, run *Run) {
 		finish(ctx, run, err)
 		return
 	}
-	defer conn.Close()
-	context.AfterFunc(ctx, func() { conn.Close() })
-	run.Stream = command.NewStream(conn)
+	// The stream marks its own end, and TLS's would only meet a user who has gone.
+	hangUp := func() { conn.NetConn().Close() }
+	defer hangUp()
+	context.AfterFunc(ctx, hangUp)
+	acting, input := run.watchUser(ctx, conn)
+	defer input.Close()
+	run.Stream = command.NewStream(struct {
+		io.Reader
+		io.Writer
+	}{input, conn})
 	run.setPhase(minecraftv1.CommandRunning, "")
 
-	outcome := r.act(ctx, run)
-	finish(ctx, run, outcome)
-	if ctx.Err() != nil {
-		return
+	outcome := r.act(acting, run)
+	if outcome != nil && acting.Err() != nil {
+		outcome = context.Cause(acting)
 	}
-	giveUp := time.AfterFunc(lingerTime, func() { conn.Close() })
-	defer giveUp.Stop()
+	run.SetStatus(func(status *minecraftv1.MinecraftCommandStatus) { status.Holding = false })
+	// The hub deletes a command that has finished, which would cut off a slow reader.
+	linger := lingerTime
 	if outcome == nil {
-		// A slow reader may still have much to get.
-		giveUp.Reset(command.Timeout(run.Command))
+		linger = command.Timeout(run.Command)
 	}
+	giveUp := time.AfterFunc(linger, hangUp)
+	defer giveUp.Stop()
 	if err := run.Stream.End(outcome); err == nil {
-		_, _ = io.Copy(io.Discard, conn) // It ends when the user hangs up.
+		_, _ = io.Copy(io.Discard, input) // It ends when the user hangs up.
 	}
+	finish(ctx, run, outcome)
 }
 
-func (r *Runner) awaitUser(ctx context.Context, run *Run) (net.Conn, error) {
+// watchUser reads ahead of the action, to end its context as soon as the user hangs up. It returns what is read.
+func (r *Run) watchUser(ctx context.Context, conn io.Reader) (context.Context, io.ReadCloser) {
+	acting, stop := context.WithCancelCause(ctx)
+	input, feed := io.Pipe()
+	go func() {
+		_, err := io.Copy(feed, conn)
+		feed.CloseWithError(err)
+		if !r.outlastsUser.Load() {
+			stop(errors.New("the user has hung up"))
+		}
+	}()
+	context.AfterFunc(ctx, func() { stop(nil) })
+	return acting, input
+}
+
+func (r *Runner) awaitUser(ctx context.Context, run *Run) (*tls.Conn, error) {
 	if run.Command.Spec.ClientKey == "" {
 		return nil, fmt.Errorf("the action %s needs spec.clientKey", run.Command.Spec.Action)
 	}

@@ -45,7 +45,6 @@ func sendLog(ctx context.Context, run *Run) error {
 	}
 	defer output.Close()
 	if wanted.Follow {
-		go func() { stop(run.awaitHangUp()) }()
 		go func() { stop(run.awaitEndOf(ctx, pod)) }()
 	}
 	_, err = io.Copy(run.Stream, output)
@@ -88,12 +87,6 @@ func (r *Run) openLog(ctx context.Context, pod *corev1.Pod, options *corev1.PodL
 		return nil, fmt.Errorf("reading the log of the pod %s: %w", pod.Name, err)
 	}
 	return output, nil
-}
-
-// awaitHangUp notices a user who is gone, even if the game prints nothing.
-func (r *Run) awaitHangUp() error {
-	_, err := io.Copy(io.Discard, r.Stream)
-	return errors.Join(errors.New("the user has hung up"), err)
 }
 
 // awaitEndOf returns once the game that runs in pod has ended.

@@ -3,6 +3,7 @@ package action
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -141,10 +142,12 @@ func (r *Run) awaitEach(ctx context.Context, state string, isInState func(*minec
 		if err != nil {
 			return false, err
 		}
+		servers = slices.DeleteFunc(servers, func(server minecraftv1.MinecraftServer) bool { return server.Retiring() })
+		if len(servers) == 0 && r.Command.Spec.Action == minecraftv1.ActionStart {
+			r.Say("%s has no server yet: check its spec.replicas", r.Command.Spec.Server)
+			return false, nil
+		}
 		for _, server := range servers {
-			if server.Retiring() {
-				continue
-			}
 			reached, err := isInState(&server)
 			if !reached || err != nil {
 				return false, err

@@ -2,10 +2,11 @@ package action
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
-	"net"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -40,7 +41,9 @@ type Run struct {
 	key    stream.Key
 	cancel context.CancelFunc
 	// connected takes the command's one connection, while the run waits for it.
-	connected chan net.Conn
+	connected chan *tls.Conn
+	// outlastsUser is true once the action has begun to replace the world.
+	outlastsUser atomic.Bool
 	// changed has the command's status written.
 	changed func()
 

@@ -2,9 +2,9 @@ package action
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
-	"net"
 	"sync"
 
 	"k8s.io/client-go/rest"
@@ -94,7 +94,7 @@ func (r *Runner) Begin(stored *minecraftv1.MinecraftCommand) error {
 		Command:   stored.DeepCopy(),
 		key:       stream.NewKey(),
 		cancel:    cancel,
-		connected: make(chan net.Conn),
+		connected: make(chan *tls.Conn),
 		changed:   func() { r.queue.Add(ctrl.Request{NamespacedName: key}) },
 		status:    *stored.Status.DeepCopy(),
 		message:   "the command is being carried out",

@@ -7,7 +7,8 @@ import (
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 )
 
-// actions has what carries out each action. Each runs in a goroutine of its own, until it returns or its command is deleted.
+// actions has what carries out each action. Each runs in a goroutine of its own, until it returns,
+// its command is deleted, or its user hangs up.
 // One without a stream is started again after a restart of the agent, so it has to be repeatable.
 var actions = map[minecraftv1.CommandAction]func(context.Context, *Run) error{
 	minecraftv1.ActionPlayers:  listPlayers,

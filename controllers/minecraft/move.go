@@ -149,6 +149,12 @@ func (r *MinecraftServerReconciler) receiveWorld(ctx context.Context, s *serverS
 	if s.specErr != nil {
 		return minecraftv1.MoveReport{Phase: minecraftv1.MoveRefused, Message: s.specErr.Error()}, nil
 	}
+	if refusal, err := r.whyTaken(ctx, s); refusal != "" || err != nil {
+		if s.pod != nil {
+			s.down = nil // A game that runs on those claims goes on.
+		}
+		return refusedReport(refusal, err), err
+	}
 	if s.pod != nil {
 		return minecraftv1.MoveReport{Message: "waiting for the earlier copy on the target to stop"}, nil
 	}
@@ -200,7 +206,11 @@ func (r *MinecraftServerReconciler) leaveWorldBehind(ctx context.Context, s *ser
 	report := minecraftv1.MoveReport{Phase: minecraftv1.MoveDraining, LastPlayedTime: server.Status.LastPlayedTime}
 	_, stopErr := r.stopMovePod(ctx, s)
 	_, _, restoreErr := r.restoreForMove(ctx, s, nil)
-	markErr := r.markLeftBehind(ctx, s, server.Spec.Home.Epoch)
+	// A target marks each claim before it writes to it, so any other is not the move's.
+	var markErr error
+	if !server.MoveOrder().Cancelled {
+		markErr = r.markLeftBehind(ctx, s, server.Spec.Home.Epoch)
+	}
 	if s.pod == nil && markErr == nil {
 		report.Phase = minecraftv1.MoveDone
 	}

@@ -42,6 +42,39 @@ func (r *MinecraftServerReconciler) worldClaims(ctx context.Context, s *serverSc
 	return claims, nil
 }
 
+// whyTaken says why a target must not put a world on the claims that it has, or is empty.
+func (r *MinecraftServerReconciler) whyTaken(ctx context.Context, s *serverScope) (string, error) {
+	claims, err := r.worldClaims(ctx, s)
+	claims = slices.DeleteFunc(claims, isLeftBehind)
+	if len(claims) == 0 {
+		return "", err
+	}
+	var pods corev1.PodList
+	if err := r.uncached().List(ctx, &pods, client.InNamespace(s.server.Namespace)); err != nil {
+		return "", fmt.Errorf("listing the pods: %w", err)
+	}
+	for _, claim := range claims {
+		// A hub that was restored from a backup may have forgotten the move that brought the world here.
+		if epoch := epochOf(claim); epoch >= s.server.Spec.Home.Epoch {
+			return fmt.Sprintf("the volume claim %s has a later world, of epoch %d: to go on with that one, consent as for a new world",
+				claim.Name, epoch), nil
+		}
+		for _, pod := range pods.Items {
+			if !metav1.IsControlledBy(&pod, s.server) && !status.PodEnded(&pod) && gamepod.SharesWorld(&pod, s.gameOrPlan(), claim.Name) {
+				return fmt.Sprintf("the pod %s uses the volume claim %s, whose files the move would replace: "+
+					"mount it read-only, or with a subPath of this server's own", pod.Name, claim.Name), nil
+			}
+		}
+	}
+	return "", nil
+}
+
+// epochOf is 0 for a claim that has taken part in no move.
+func epochOf(claim *corev1.PersistentVolumeClaim) int64 {
+	epoch, _ := strconv.ParseInt(claim.Annotations[minecraftv1.EpochAnnotation], 10, 64)
+	return epoch
+}
+
 // prepareTargetClaims makes the claims that a world is to arrive on, and says why they cannot take it.
 // They are marked as left behind until the switch, so that no game starts on half a world.
 func (r *MinecraftServerReconciler) prepareTargetClaims(ctx context.Context, s *serverScope) (refusal string, err error) {
@@ -93,7 +126,7 @@ func (r *MinecraftServerReconciler) markLeftBehind(ctx context.Context, s *serve
 		}
 		err := patch.Locked(ctx, r.Client, claim, func() {
 			metav1.SetMetaDataLabel(&claim.ObjectMeta, minecraftv1.LeftBehindLabel, s.server.Name)
-			annotate(claim, minecraftv1.EpochAnnotation, strconv.FormatInt(epoch, 10))
+			annotate(claim, minecraftv1.EpochAnnotation, strconv.FormatInt(max(epoch, epochOf(claim)), 10))
 			claim.OwnerReferences = slices.DeleteFunc(claim.OwnerReferences, isStatefulSet)
 		})
 		if err != nil {
@@ -126,8 +159,7 @@ func (r *MinecraftServerReconciler) takeUpClaims(ctx context.Context, s *serverS
 		if claim.Labels[minecraftv1.LeftBehindLabel] != server.Name {
 			continue
 		}
-		recorded, _ := strconv.ParseInt(claim.Annotations[minecraftv1.EpochAnnotation], 10, 64) // Without one, any epoch is later.
-		if epoch <= recorded {
+		if epoch <= epochOf(claim) {
 			s.requeue.After(consentPoll)
 			return ptr.To(status.False(minecraftv1.ReasonLeftBehind,
 				`the volume claim %s has a copy of a world that has moved on: release it with "skerry mc volumes" to start anew, `+

@@ -77,7 +77,7 @@ func (r *MinecraftStatefulSetReconciler) applyRetention(
 
 	isSet := func(owner metav1.OwnerReference) bool { return owner.UID == set.UID }
 	owned := slices.ContainsFunc(claim.OwnerReferences, isSet)
-	goesWithSet := policy.WhenDeleted == minecraftv1.RetentionDelete
+	goesWithSet := policy.WhenDeleted == minecraftv1.RetentionDelete && isInShare(set, server)
 	if owned == goesWithSet {
 		return nil
 	}
@@ -88,4 +88,11 @@ func (r *MinecraftStatefulSetReconciler) applyRetention(
 		return err
 	}
 	return r.Patch(ctx, claim, patch.LockedFrom(before))
+}
+
+// isInShare is false for a member that the hub does not list here. The hub withdraws a copy whose members have moved away,
+// and that must not delete the worlds of those that were scaled away.
+func isInShare(set *minecraftv1.MinecraftStatefulSet, server string) bool {
+	isMember := func(shared minecraftv1.SharedMember) bool { return int(shared.Ordinal) == ordinal(set.Name, server) }
+	return set.Spec.Share == nil || slices.ContainsFunc(set.Spec.Share.Members, isMember)
 }

@@ -180,6 +180,10 @@ spec:
                   description: World is the lasting world of a server, or of one member
                     of a stateful set.
                   properties:
+                    cancelledRecovery:
+                      description: CancelledRecovery is a hash of an entry of skerry.dev/recover
+                        that no longer counts, as the world has stayed.
+                      type: string
                     cluster:
                       description: Cluster is the only one that may run it.
                       type: string

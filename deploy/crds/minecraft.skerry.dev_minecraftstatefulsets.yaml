@@ -145,6 +145,10 @@ spec:
                                   format: int64
                                   minimum: 0
                                   type: integer
+                                cancelled:
+                                  description: Cancelled is true for a copy that is
+                                    left behind without ever having had the world.
+                                  type: boolean
                                 final:
                                   description: Final is true once the bulk has been
                                     copied. The source then drains, stops, and sends
@@ -446,6 +450,10 @@ spec:
                                 format: int64
                                 minimum: 0
                                 type: integer
+                              cancelled:
+                                description: Cancelled is true for a copy that is
+                                  left behind without ever having had the world.
+                                type: boolean
                               final:
                                 description: Final is true once the bulk has been
                                   copied. The source then drains, stops, and sends

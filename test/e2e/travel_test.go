@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/tools/clientcmd"
 
+	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	"skerry.dev/skerry/internal/fleet/kubefed"
 	. "skerry.dev/skerry/test/labtest"
@@ -227,6 +228,8 @@ func (j journey) releaseTheOldCopy() {
 	Must(j.t, Equal(len(volumes), 1))
 	Must(j.t, Equal(volumes[0].Cluster, "edge-2"))
 	Must(j.t, Equal(volumes[0].PlayedUntil != nil, true))
+	// A work's status can be back before the next heartbeat.
+	j.hub.AwaitReady(Named[fleetv1.FederationMember]("edge-2"), true)
 	j.hub.Skerry("mc", "-n", "travel", "volumes", "world", "--release", "--yes")
 	Must(j.t, j.edge2.Gone(Named[corev1.PersistentVolumeClaim]("travel/data-world")))
 	Eventually(j.t, func() error { return Equal(len(list()), 0) })

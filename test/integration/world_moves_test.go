@@ -99,7 +99,7 @@ func TestAMoveThatCannotWorkStopsNothing(t *testing.T) {
 	cases := []struct{ server, path, value, cause string }{
 		{"older", "/spec/template/spec/containers/0/env/0/value", `"1.8.9"`, "older than the world's 1.12.2"},
 		{"classless", "/spec/storage", `{storageClassName: fast}`, "no storage class fast"},
-		{"small", "/spec/storage/size", `"10"`, "does not fit"},
+		{"small", "/spec/storage/size", `"10"`, "too little room"},
 	}
 	var objects []*unstructured.Unstructured
 	for _, c := range cases {

@@ -3,11 +3,15 @@
 package integration
 
 import (
+	"encoding/json"
 	"fmt"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	. "skerry.dev/skerry/test/labtest"
 )
@@ -47,6 +51,17 @@ func TestLongASetIsSpreadAndItsMembersMove(t *testing.T) {
 	keepsLeftBehind(f.edge1, f.ns, "isle-1", "1")
 	secondStays()
 
+	t.Log("neither a deleted record nor retainReplicas starts a member twice")
+	record := Named[fleetv1.WorldHome]("federatedminecraftstatefulset." + f.ns + ".isle")
+	f.hub.Remove(record)
+	f.hub.Merge(set, `{"spec": {"retainReplicas": true}}`)
+	f.hub.Await(record, func() error { return Equal(len(record.Spec.Worlds), 3) })
+	f.hub.AwaitHome(set, "isle-1", "edge-2")
+	f.hub.AwaitFederated(set, true, on{"edge-1": "", "edge-2": ""})
+	Must(t, f.edge1.Gone(member(2)))
+	Must(t, f.edge2.Gone(member(3)))
+	f.hub.Merge(set, `{"spec": {"retainReplicas": null}}`)
+
 	t.Log("an annotation that cannot be read moves nothing")
 	f.hub.Merge(set, `{"metadata": {"annotations": {"skerry.dev/members": "one=edge-1"}}}`)
 	f.hub.AwaitFederated(set, false, on{"edge-1": "", "edge-2": ""}, "skerry.dev/members")
@@ -62,6 +77,17 @@ func TestLongASetIsSpreadAndItsMembersMove(t *testing.T) {
 	f.edge2.AwaitGone(Named[minecraftv1.MinecraftStatefulSet](f.ns + "/isle"))
 	keepsLeftBehind(f.edge2, f.ns, "isle-1", "2")
 	keepsLeftBehind(f.edge2, f.ns, "isle-2", "1")
+
+	t.Log("the world of a member that is scaled away outlasts the move of the others")
+	place(onEdge1, 2)
+	f.edge1.AwaitGone(member(3))
+	kept := f.edge1.Pin(Named[corev1.PersistentVolumeClaim](f.ns + "/data-isle-3"))
+	place(onEdge2, 2)
+	f.hub.AwaitFederated(set, true, on{"edge-2": ""})
+	f.edge1.AwaitGone(Named[minecraftv1.MinecraftStatefulSet](f.ns + "/isle"))
+	place(onEdge2, 3)
+	awaitMoveRefused(f, set, "isle-3", "not on edge-1, which has its world")
+	kept()
 }
 
 func TestLongACancelledMoveDropsNoPlayer(t *testing.T) {
@@ -92,4 +118,30 @@ func TestLongACancelledMoveDropsNoPlayer(t *testing.T) {
 	f.hub.AwaitHome(garden, "garden", "edge-2")
 	Must(t, f.finds("garden", "gold_block"))
 	f.hub.AwaitFederated(backup, true, on{"edge-2": ""})
+}
+
+func TestLongAHubThatHasForgottenAMoveOverwritesNoWorld(t *testing.T) {
+	f := shared(t)
+	federateNamespace(f.hub, f.ns, onEdges)
+	garden := federateWorld(f, "garden", onEdge1, "")
+	f.hub.AwaitHome(garden, "garden", "edge-1")
+	record := Named[fleetv1.WorldHome]("federatedminecraftserver." + f.ns + ".garden")
+	Must(t, f.hub.Read(record))
+	before, err := json.Marshal(record.Spec)
+	Must(t, err)
+	federateWorld(f, "garden", onEdge2, "")
+	f.hub.AwaitFederated(garden, true, on{"edge-2": ""})
+	f.build("garden", "gold_block")
+
+	federateWorld(f, "garden", "{clusters: []}", "")
+	f.hub.AwaitFederated(garden, false, nil)
+	forget := fmt.Sprintf(`[{"op": "replace", "path": "/spec", "value": %s}]`, before)
+	Must(t, f.hub.Patch(t.Context(), record, client.RawPatch(types.JSONPatchType, []byte(forget))))
+	federateWorld(f, "garden", onEdge1, "")
+	f.hub.AwaitFederated(garden, false, on{"edge-1": ""}, "has moved on")
+	federateWorld(f, "garden", onEdge2, "")
+	awaitMoveRefused(f, garden, "garden", "has a later world, of epoch 2")
+	f.hub.Merge(garden, `{"metadata": {"annotations": {"skerry.dev/new-world": "2"}}}`)
+	f.hub.AwaitFederated(garden, true, on{"edge-2": ""})
+	Must(t, f.finds("garden", "gold_block"))
 }

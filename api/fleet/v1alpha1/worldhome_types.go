@@ -45,6 +45,9 @@ type World struct {
 	// Move is set from when another cluster is chosen until the server is ready there.
 	// +optional
 	Move *Move `json:"move,omitempty"`
+	// CancelledRecovery is a hash of an entry of skerry.dev/recover that no longer counts, as the world has stayed.
+	// +optional
+	CancelledRecovery string `json:"cancelledRecovery,omitempty"`
 }
 
 // Move is a world's way to another cluster. The world's cluster becomes To at the switch.

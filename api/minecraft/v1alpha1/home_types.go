@@ -43,6 +43,9 @@ type MoveOrder struct {
 	// Final is true once the bulk has been copied. The source then drains, stops, and sends the rest.
 	// +optional
 	Final bool `json:"final,omitempty"`
+	// Cancelled is true for a copy that is left behind without ever having had the world.
+	// +optional
+	Cancelled bool `json:"cancelled,omitempty"`
 	// PeerKey is the public key of the other side.
 	// +kubebuilder:validation:MaxLength=128
 	// +optional

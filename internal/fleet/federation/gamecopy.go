@@ -99,16 +99,46 @@ func (g gameCopy) deletesScaled() bool {
 	return g.spec().object("persistentVolumeClaimRetentionPolicy").text("whenScaled") == string(minecraftv1.RetentionDelete)
 }
 
+// places returns the role and the epoch that the hub has given each of the copy's servers. It is nil if the hub has told it nothing.
+func (g gameCopy) places() map[string]minecraftv1.WorldPlace {
+	placeIn := func(holder fields) minecraftv1.WorldPlace {
+		home := holder.object("home")
+		epoch, _ := home["epoch"].(int64)
+		return minecraftv1.WorldPlace{Role: minecraftv1.WorldRole(home.text("role")), Epoch: epoch}
+	}
+	if g.spec().object("home") != nil {
+		return map[string]minecraftv1.WorldPlace{g.GetName(): placeIn(g.spec())}
+	}
+	share := g.spec().object("share")
+	if share == nil {
+		return nil
+	}
+	places := map[string]minecraftv1.WorldPlace{}
+	for _, member := range share.objects("members") {
+		ordinal, _ := member["ordinal"].(int64)
+		server, _ := minecraftv1.StatefulSetMember(g.GetName(), int(ordinal), "")
+		places[server] = placeIn(member)
+	}
+	return places
+}
+
+// serversHere returns the servers that the copy has on its cluster.
+func (g gameCopy) serversHere() []string {
+	if places := g.places(); places != nil {
+		return slices.Sorted(maps.Keys(places))
+	}
+	return g.servers()
+}
+
 // holdsNoWorld is true for a copy that the hub has told of no world that is its own.
 func (g gameCopy) holdsNoWorld() bool {
-	holds := func(holder fields) bool {
-		role := minecraftv1.WorldRole(holder.object("home").text("role"))
-		return role != minecraftv1.RoleTarget && role != minecraftv1.RoleLeftBehind
+	places := g.places()
+	for _, place := range places {
+		if place.HasWorld() {
+			return false
+		}
 	}
-	if share := g.spec().object("share"); share != nil {
-		return !slices.ContainsFunc(share.objects("members"), holds)
-	}
-	return !holds(g.spec())
+	return places != nil
 }
 
 // takeDowntime gives a copy that is on its way out the fields of a newer one that say when it stops. None of them restarts it.

@@ -189,6 +189,14 @@ func (s *scope) showMoves(clusters []kubefed.ClusterStatus, desired desiredCopie
 	if s.placed == nil {
 		return clusters
 	}
+	for i := range clusters {
+		cluster := &clusters[i]
+		if cause := s.placed.Blocked[cluster.Name]; cause != "" {
+			cluster.Ready = false
+			cluster.Status = fleetv1.ReasonWorldElsewhere
+			cluster.Message = cause
+		}
+	}
 	for _, world := range s.placed.Statuses {
 		for i := range clusters {
 			cluster := &clusters[i]

@@ -15,17 +15,24 @@ import (
 // travel is what the hub needs to let a Minecraft workload's worlds follow its placement.
 type travel struct {
 	worldmove.Request
-	// independent is true if each cluster is to have worlds of its own.
-	independent bool
-	// serversOn returns the servers of a cluster's present copy.
-	serversOn func(cluster string) []string
-	// placeless are the clusters whose present copy has been told that it holds no world.
-	placeless sets.Set[string]
+	severalWorlds bool
+	// sizedByOthers is true if the template does not say how many members a set has.
+	sizedByOthers bool
+	// present has the copy that each cluster was last sent.
+	present map[string]gameCopy
+}
+
+// isIndependent is true if each cluster is to have worlds of its own. Only consent makes that of a set which is spread already.
+func (t *travel) isIndependent(record *fleetv1.WorldHomeSpec) bool {
+	return t.severalWorlds || t.sizedByOthers && worldmove.Holders(record).Len() <= 1
 }
 
 // decideTravelling is homes.decide for a workload whose worlds can move. Moves are decided first, and the guard then
 // sees only the clusters that hold a world, and those that are chosen for another reason than to get one.
 func (h homes) decideTravelling(request worldRequest, t *travel) (held map[string]string, plan worldmove.Plan) {
+	if len(h.own.Homes) == 0 && !t.severalWorlds {
+		h.recallWorlds(t)
+	}
 	h.observed = h.withWorlds(t)
 	h.observeAll()
 	h.prepareWorlds(t)
@@ -51,9 +58,34 @@ func (h homes) decideTravelling(request worldRequest, t *travel) (held map[strin
 	return held, plan
 }
 
+// recallWorlds fills a record that has been deleted from what the clusters were last told.
+func (h homes) recallWorlds(t *travel) {
+	latest := map[string]fleetv1.World{}
+	for cluster, game := range t.present {
+		for server, place := range game.places() {
+			if place.HasWorld() && place.Epoch > latest[server].Epoch {
+				latest[server] = fleetv1.World{Server: server, Cluster: cluster, Epoch: place.Epoch}
+				h.own.LastEpoch = max(h.own.LastEpoch, place.Epoch)
+			}
+		}
+	}
+	for _, server := range slices.Sorted(maps.Keys(latest)) {
+		h.own.Worlds = append(h.own.Worlds, latest[server])
+	}
+	for _, cluster := range sets.List(worldmove.Holders(h.own)) {
+		seen := h.observed[cluster]
+		h.add(fleetv1.Home{Cluster: cluster, Claims: seen.claims, Hostnames: seen.hostnames, Epoch: h.own.LastEpoch})
+	}
+}
+
 // withWorlds leaves out the copies that only receive a world, have given theirs away, or have none of a set's members.
 func (h homes) withWorlds(t *travel) map[string]observedCopy {
-	without := t.placeless.Clone()
+	without := sets.New[string]()
+	for cluster, game := range t.present {
+		if game.holdsNoWorld() {
+			without.Insert(cluster)
+		}
+	}
 	for _, left := range h.own.LeftBehind {
 		if !left.Stopped {
 			without.Insert(left.Cluster)
@@ -76,16 +108,16 @@ func (h homes) prepareWorlds(t *travel) {
 	holders := worldmove.Holders(h.own)
 	hasOtherHome := !t.Spreads && slices.ContainsFunc(current, func(home fleetv1.Home) bool { return !holders.Has(home.Cluster) })
 	moves := slices.ContainsFunc(h.own.Worlds, func(world fleetv1.World) bool { return world.Move != nil })
-	if (t.independent || hasOtherHome) && !moves {
+	if (t.isIndependent(h.own) || hasOtherHome) && !moves {
 		h.own.Worlds = nil
 	}
 
 	hasOneHome := len(current) == 1 && !current[0].Pending && len(current[0].Claims) > 0
-	if t.independent || len(h.own.Worlds) > 0 || !hasOneHome {
+	if t.isIndependent(h.own) || len(h.own.Worlds) > 0 || !hasOneHome {
 		return
 	}
 	home := current[0]
-	for _, server := range t.serversOn(home.Cluster) {
+	for _, server := range t.present[home.Cluster].servers() {
 		h.own.Worlds = append(h.own.Worlds, fleetv1.World{Server: server, Cluster: home.Cluster, Epoch: home.Epoch})
 	}
 	h.own.LeftBehind = slices.DeleteFunc(h.own.LeftBehind, func(left fleetv1.LeftBehind) bool { return left.Cluster == home.Cluster })
@@ -103,8 +135,8 @@ func (h homes) moveRequest(request worldRequest, t *travel) worldmove.Request {
 	}
 	// Works with no record are those of an earlier release, whose sets were whole on each cluster.
 	isNew := len(h.own.Homes) == 0 && len(h.observed) == 0
-	spreadsAnew := isNew && t.Spreads && !t.independent && len(t.Chosen) > 1
-	if len(h.own.Worlds) == 0 && !spreadsAnew {
+	spreadsAnew := isNew && t.Spreads && !t.isIndependent(h.own) && len(t.Chosen) > 1
+	if len(h.own.Worlds) == 0 && !spreadsAnew || len(t.Servers) == 0 {
 		moves.Servers = nil
 		moves.Spreads = false
 	}

@@ -1,6 +1,7 @@
 package federation
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -45,10 +46,9 @@ func (s *scope) readTravel(ctx context.Context, desired desiredCopies, request w
 	}
 
 	t := &travel{
-		// The hub has to know a set's members to place them.
-		independent: request.severalWorlds || s.assignments != nil || s.obj.Spec.RetainReplicas,
-		serversOn:   func(cluster string) []string { return present[cluster].servers() },
-		placeless:   sets.New[string](),
+		severalWorlds: request.severalWorlds,
+		sizedByOthers: s.assignments != nil || s.obj.Spec.RetainReplicas,
+		present:       present,
 	}
 	t.Now = s.now
 	t.Chosen = sets.List(request.chosen)
@@ -63,9 +63,11 @@ func (s *scope) readTravel(ctx context.Context, desired desiredCopies, request w
 	for cluster := range sets.KeySet(s.members).Union(request.chosen) {
 		t.Clusters[cluster] = s.observeCluster(cluster, desired[cluster], wanted[cluster], present[cluster])
 	}
-	for cluster, game := range present {
-		if game.holdsNoWorld() {
-			t.placeless.Insert(cluster)
+	// A home that is no longer a member is lost too, since the time that the status has.
+	for _, world := range s.obj.Status.Worlds {
+		if cluster := t.Clusters[world.Cluster]; !cluster.Joined {
+			cluster.LostTime = cmp.Or(world.LostTime, &metav1.Time{Time: s.now.Truncate(time.Second)})
+			t.Clusters[world.Cluster] = cluster
 		}
 	}
 	s.readServers(t, wanted, present)
@@ -122,6 +124,7 @@ func (s *scope) observeCluster(name string, desired desiredCopy, wanted, present
 
 	w := s.activeWork(name)
 	if w == nil {
+		cluster.Withdrawing = s.works[name] != nil
 		return cluster
 	}
 	cluster.HasWork = true
@@ -130,6 +133,11 @@ func (s *scope) observeCluster(name string, desired desiredCopy, wanted, present
 	applied, reported := status.Find(w.Status.Conditions, workv1.WorkApplied, w.Generation)
 	if reported && !applied.OK {
 		cluster.Failure = applied.Message
+	}
+	cluster.MayRun = func(server string) bool {
+		asked := present.serversHere()
+		hasSurplus := !reported || feedbackNumbers(w)["replicas"] > int64(len(asked))
+		return hasSurplus || slices.Contains(asked, server)
 	}
 	return cluster
 }

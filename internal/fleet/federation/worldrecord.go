@@ -85,13 +85,15 @@ func (s *scope) observeCopy(w *workv1.ManifestWork, itsWorld world) observedCopy
 	applied, _ := status.Find(w.Status.Conditions, workv1.WorkApplied, w.Generation)
 	ready, _ := status.Find(w.Status.Conditions, skerrymeta.ConditionReady, w.Generation)
 	isGoing := w.DeletionTimestamp != nil || s.obj.DeletionTimestamp != nil
+	// A set whose members have all moved away keeps what claims it has left.
+	erased := isGoing && itsWorld.deletedWithCopy && !s.leavesCopy(w) && !gameCopyOf(manifestIn(w)).holdsNoWorld()
 	return observedCopy{
 		world:    itsWorld,
 		exists:   hasCopy(w),
 		applied:  applied.OK,
 		ready:    ready.OK,
 		deleting: w.DeletionTimestamp != nil,
-		erased:   isGoing && itsWorld.deletedWithCopy && !s.leavesCopy(w),
+		erased:   erased,
 	}
 }
 

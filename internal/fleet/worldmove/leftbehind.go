@@ -40,8 +40,10 @@ func (d *decision) observeLeftBehind() {
 	for i := range d.record.LeftBehind {
 		left := &d.record.LeftBehind[i]
 		cluster := d.Clusters[left.Cluster]
-		if !cluster.HasWork && cluster.LostTime == nil {
+		if !left.Stopped && !cluster.HasWork && !cluster.Withdrawing && cluster.LostTime == nil {
+			// The copy has gone without a report, so nothing is known of play on it.
 			left.Stopped = true
+			left.LostTime = nil
 		}
 		report := cluster.Reports[left.Server]
 		if report.ID != left.MoveID {
@@ -63,7 +65,7 @@ func (d *decision) placeLeftBehind() {
 		if left.Stopped || hasOtherRole || !d.Clusters[left.Cluster].HasWork {
 			continue
 		}
-		order := &minecraftv1.MoveOrder{ID: left.MoveID}
+		order := &minecraftv1.MoveOrder{ID: left.MoveID, Cancelled: left.Incomplete}
 		d.place(left.Cluster, left.Server, minecraftv1.WorldPlace{Role: minecraftv1.RoleLeftBehind, Epoch: left.Epoch, Move: order})
 		d.plan.Needed.Insert(left.Cluster)
 	}

@@ -3,6 +3,7 @@ package worldmove
 import (
 	"cmp"
 	"crypto/rand"
+	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -14,7 +15,8 @@ import (
 func (d *decision) dropEmpty() {
 	d.record.Worlds = slices.DeleteFunc(d.record.Worlds, func(world fleetv1.World) bool {
 		cluster := d.Clusters[world.Cluster]
-		isDeleted := d.DeletesScaled && !d.wanted.Has(world.Server) && d.isChosen(world.Cluster) && cluster.LostTime == nil
+		isScaledAway := !d.wanted.Has(world.Server) && cluster.HasWork && !cluster.MayRun(world.Server)
+		isDeleted := d.DeletesScaled && isScaledAway && d.isChosen(world.Cluster)
 		wasNeverMade := !d.isChosen(world.Cluster) && !cluster.IsHome
 		return world.Move == nil && (isDeleted || wasNeverMade)
 	})
@@ -65,6 +67,10 @@ func (d *decision) addWorlds(epoch int64) {
 		}
 		cluster := d.clusterForNew(server)
 		if cluster == "" || d.Clusters[cluster].Unfit != "" {
+			continue
+		}
+		if epoch == FirstEpoch && d.findLeftBehind(server, cluster) != nil {
+			d.plan.Blocked[cluster] = fmt.Sprintf(`%s cannot start anew where an earlier copy of it is kept: release that with "skerry mc volumes"`, server)
 			continue
 		}
 		d.load[cluster]++

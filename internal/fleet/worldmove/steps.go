@@ -11,6 +11,7 @@ import (
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	"skerry.dev/skerry/internal/fleet/kubefed"
+	"skerry.dev/skerry/internal/kube/names"
 )
 
 // maxCopying is how many of a set's members are at their bulk copy at once, as they share an uplink.
@@ -21,6 +22,10 @@ func isLeaving(world *fleetv1.World) bool { return world.Move != nil && world.Mo
 
 // advance takes a world a step towards its destination. It returns a status if the move cannot begin.
 func (d *decision) advance(world *fleetv1.World, to string) (waiting *kubefed.MoveStatus) {
+	if recovery := d.recoveryOf(world); recovery != nil && to == world.Cluster {
+		// An entry that is left in the object must not turn a later move into a step back.
+		world.CancelledRecovery = names.Hash(16, recovery)
+	}
 	if isLeaving(world) && !d.stillHolds(world, to) {
 		d.cancel(world)
 	}
@@ -45,7 +50,8 @@ func (d *decision) stillHolds(world *fleetv1.World, to string) bool {
 // recoveryOf is nil unless the world is to come from a backup.
 func (d *decision) recoveryOf(world *fleetv1.World) *minecraftv1.RestoreSource {
 	for _, recovery := range d.Recoveries {
-		if recovery.Server == world.Server && recovery.Epoch == world.Epoch {
+		isForWorld := recovery.Server == world.Server && recovery.Epoch == world.Epoch
+		if isForWorld && names.Hash(16, recovery.RestoreFrom) != world.CancelledRecovery {
 			return recovery.RestoreFrom.DeepCopy()
 		}
 	}
@@ -165,6 +171,7 @@ func (d *decision) switchOver(world *fleetv1.World) {
 	d.forgetLeftBehind(world.Server, move.To)
 	world.Cluster = move.To
 	world.Epoch = move.Epoch
+	world.CancelledRecovery = ""
 	d.record.LastEpoch = max(d.record.LastEpoch, move.Epoch)
 	d.plan.Switched = append(d.plan.Switched, *move)
 }

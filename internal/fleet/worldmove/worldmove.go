@@ -54,6 +54,10 @@ type Cluster struct {
 	IsHome bool
 	// HasWork is true unless its work is missing or being deleted, and HasCopy once the cluster has applied that.
 	HasWork, HasCopy bool
+	// Withdrawing is true while its work is being deleted.
+	Withdrawing bool
+	// MayRun says whether a server may still be there, if only to drain.
+	MayRun func(server string) bool
 	// LostTime is set while it is unreachable.
 	LostTime *metav1.Time
 	// Unfit says why it cannot be given a world.
@@ -74,6 +78,8 @@ type Plan struct {
 	Needed sets.Set[string]
 	// Destinations are the clusters that a world is on its way to, or waits to go to.
 	Destinations sets.Set[string]
+	// Blocked says for a cluster why a new member cannot start there.
+	Blocked map[string]string
 	// Switched are the moves whose world has just changed its cluster.
 	Switched []fleetv1.Move
 	Statuses []kubefed.WorldStatus
@@ -95,6 +101,7 @@ type decision struct {
 func Decide(record *fleetv1.WorldHomeSpec, request Request) Plan {
 	d := &decision{Request: request, record: record, wanted: sets.New(request.Servers...)}
 	d.plan.Places = map[string]map[string]minecraftv1.WorldPlace{}
+	d.plan.Blocked = map[string]string{}
 	d.plan.Needed = sets.New[string]()
 	d.plan.Destinations = sets.New[string]()
 

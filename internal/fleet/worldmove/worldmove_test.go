@@ -289,6 +289,35 @@ func TestARecoveryCountsOnceAndTellsOfLaterPlay(t *testing.T) {
 	}
 }
 
+func TestACancelledRecoveryDoesNotTurnTheNextMoveIntoOne(t *testing.T) {
+	m := newFleetModel("w")
+	m.request.Recoveries = []fleetv1.Recovery{{Server: "w", Epoch: 1, RestoreFrom: minecraftv1.RestoreSource{Archive: "old"}}}
+	for _, cluster := range []string{"b", "a", "b"} {
+		m.request.Chosen = []string{cluster}
+		m.decide()
+	}
+	if move := m.record.Worlds[0].Move; move == nil || move.RestoreFrom != nil {
+		t.Errorf("want a plain move, got %+v", move)
+	}
+}
+
+func TestAMemberThatIsScaledAwayKeepsItsClusterUntilItHasGone(t *testing.T) {
+	m := newFleetModel("w-1", "w-2")
+	m.request.DeletesScaled = true
+	m.request.Chosen = []string{"a", "b"}
+	for draining, want := range map[bool]string{true: "a", false: "b"} {
+		m.record.Worlds = []fleetv1.World{{Server: "w-1", Cluster: "a", Epoch: 1}, {Server: "w-2", Cluster: "a", Epoch: 1}}
+		m.change("a", func(c *Cluster) { c.MayRun = func(string) bool { return draining } })
+		m.request.Servers = []string{"w-1"}
+		m.decide()
+		m.request.Servers = []string{"w-1", "w-2"}
+		m.decide()
+		if got := m.record.Worlds[1].Cluster; got != want {
+			t.Errorf("with draining %t, the member comes back on %s, want %s", draining, got, want)
+		}
+	}
+}
+
 func TestAnnotationsThatCannotBeReadAreNamed(t *testing.T) {
 	for annotation, values := range map[string][]string{
 		fleetv1.MembersAnnotation:  {"a", "0=a", "1=", "1=a,1=b"},

@@ -80,7 +80,8 @@ func heldBy(holder *minecraftv1.MinecraftCommand) status.Condition {
 		return status.False(minecraftv1.ReasonHeld, "the server starts once the world is known to be whole, after a restore or an import")
 	}
 	return status.False(minecraftv1.ReasonHeld,
-		`it is held down for the %s of %s: to end that, delete it from "kubectl get minecraftcommands"`, holder.Spec.Action, holder.Spec.User)
+		`it is held down for the %s of %s: to end that, delete it from "kubectl get minecraftcommands"`,
+		holder.Spec.Action, holder.Spec.User)
 }
 
 // acknowledgeHolder returns the command in status.hold, or nil if that has ended. The oldest that waits then takes its place.

@@ -131,6 +131,7 @@ linters:
         - (io.Closer).Close
         - (io.ReadCloser).Close
         - (net.Conn).Close
+        - (*crypto/tls.Conn).Close
         - (skerry.dev/skerry/internal/netutil/relay.Conn).Close
         - (net.Listener).Close
         - (*os.File).Close

@@ -147,7 +147,7 @@ func (r *MinecraftServerReconciler) receiveWorld(ctx context.Context, s *serverS
 		return verified, err
 	}
 	if s.specErr != nil {
-		return minecraftv1.MoveReport{Phase: minecraftv1.MoveRefused, Message: s.specErr.Error()}, nil
+		return refusedReport(s.specErr.Error(), nil), nil //nolint:nilerr // Only an edit mends it, so there is nothing to retry.
 	}
 	if refusal, err := r.whyTaken(ctx, s); refusal != "" || err != nil {
 		if s.pod != nil {

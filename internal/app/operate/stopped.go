@@ -193,7 +193,7 @@ func (e stopEdit) editOverride(obj *kubefed.Object, cluster string, wanted stopS
 	change := kubefed.Patch{Op: "add", Path: path, Value: &apiextensionsv1.JSON{Raw: value}}
 	for i, override := range slices.Backward(obj.Spec.Overrides) {
 		if override.ClusterName == cluster {
-			obj.Spec.Overrides[i].ClusterOverrides = append(override.ClusterOverrides, change)
+			obj.Spec.Overrides[i].ClusterOverrides = append(obj.Spec.Overrides[i].ClusterOverrides, change)
 			return nil
 		}
 	}

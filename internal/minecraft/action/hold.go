@@ -103,7 +103,7 @@ func (r *Run) checkFree(ctx context.Context, server *minecraftv1.MinecraftServer
 		return fmt.Errorf("reading the command that holds the server: %w", err)
 	}
 	// One that has just ended makes way by itself.
-	if err != nil || !other.Status.Holding {
+	if !other.Status.Holding {
 		return nil
 	}
 	return fmt.Errorf(`%s is held by the %s of %s: wait for that, or delete it from "kubectl get minecraftcommands"`,

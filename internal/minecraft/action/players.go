@@ -77,7 +77,7 @@ func (r *Run) playersOf(ctx context.Context, server *minecraftv1.MinecraftServer
 	if err != nil {
 		players.Count = server.Status.PlayerCount
 		players.Note = "this is its last count, as it does not answer"
-		return players, nil //nolint:nilerr // One silent server does not hide the others' players.
+		return players, nil // One silent server does not hide the others' players.
 	}
 	if len(sample) > len(players.Names) {
 		players.Names = sample

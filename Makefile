@@ -24,7 +24,7 @@ GOVULNCHECK    := $(TOOLS)/govulncheck-$(GOVULNCHECK_VERSION)/govulncheck
 PROMTOOL       := $(TOOLS)/prometheus/bin/promtool
 
 .NOTPARALLEL:
-.PHONY: build skerry image dist node-tools up down test race cover vulncheck e2e-tools e2e long slow upgrade-test soak parity bench corpus lint golangci-lint generate check-generated check-versions
+.PHONY: build skerry image dist node-tools up down test race cover vulncheck e2e-tools e2e long slow upgrade-test soak move-faults parity bench corpus lint golangci-lint generate check-generated check-versions
 
 build: skerry
 	@test -e bin/skerry-lab || echo "The first build compiles Kubernetes itself: about 15 minutes on two cores. Later ones take seconds."
@@ -132,7 +132,12 @@ SEED   ?= 1
 ROUNDS ?= 20
 
 soak: build
-	$(TEST_LABS) -timeout 0 -tags e2e -v ./test/soak -first-seed $(SEED) -rounds $(ROUNDS)
+	$(TEST_LABS) -timeout 0 -tags e2e -run ^TestSoak -v ./test/soak -first-seed $(SEED) -rounds $(ROUNDS)
+
+# make move-faults SEED=21 ROUNDS=5 FAULTS=hub,cancel
+move-faults: ROUNDS = 1
+move-faults: build
+	$(TEST_LABS) -timeout 0 -tags e2e -run ^TestMoves -v ./test/soak -first-seed $(SEED) -rounds $(ROUNDS) -faults '$(FAULTS)'
 
 # make parity SEED=21 ROUNDS=5
 parity: build

@@ -104,11 +104,17 @@ func installSkerry(t *testing.T, lab *Lab) map[string]*link {
 		edge := lab.Cluster(t, name)
 		token := hub.Skerry("invite", name)
 		edge.Skerry("join", token)
-		links[name] = newLink(t, hub)
-		edge.Merge(Named[fleetv1.ConnectionHub]("connection-hub"), `{"spec": {"hub": {"server": %q}}}`, links[name].url)
-		hub.Merge(Named[fleetv1.PhysicalInstance](name), `{"spec": {"leaseDurationSeconds": 2}}`)
+		links[name] = relink(t, hub, edge)
 	}
 	return links
+}
+
+// relink has an edge reach the hub over a link that can be cut, and has the hub miss it soon.
+func relink(t *testing.T, hub, edge *Cluster) *link {
+	l := newLink(t, hub)
+	edge.Merge(Named[fleetv1.ConnectionHub]("connection-hub"), `{"spec": {"hub": {"server": %q}}}`, l.url)
+	hub.Merge(Named[fleetv1.PhysicalInstance](edge.Name), `{"spec": {"leaseDurationSeconds": 2}}`)
+	return l
 }
 
 // run counts the faults that it injects in injected, by name.

@@ -16,13 +16,18 @@ import (
 )
 
 // awaitReleaseRefused makes a release as any client could, without the checks of the command line.
-func awaitReleaseRefused(t *testing.T, f fixture, c *Cluster, spec minecraftv1.MinecraftCommandSpec, cause string) {
+func (f fixture) awaitReleaseRefused(t *testing.T, c *Cluster, server, member, cause string) {
 	t.Helper()
-	release := &minecraftv1.MinecraftCommand{Spec: spec}
+	release := &minecraftv1.MinecraftCommand{Spec: minecraftv1.MinecraftCommandSpec{
+		User:    "someone",
+		Action:  minecraftv1.ActionRelease,
+		Server:  server,
+		Claims:  []string{"data-" + server},
+		Remote:  member != "",
+		Cluster: member,
+	}}
 	release.Namespace = f.ns
 	release.GenerateName = "release-"
-	release.Spec.Action = minecraftv1.ActionRelease
-	release.Spec.User = "someone"
 	Must(t, c.Create(t.Context(), release))
 	c.Await(release, func() error { return Equal(release.Finished(), true) })
 	Must(t, Equal(release.Status.Phase, minecraftv1.CommandFailed))
@@ -34,7 +39,8 @@ func TestLongTheMoveCommandWidensUndoesAndCancels(t *testing.T) {
 	federateNamespace(f.hub, f.ns, onEdges)
 	federateConfigMap(f.hub, f.ns, "settings", onEdge1, "hello")
 	settings := Federated("ConfigMap", f.ns+"/settings")
-	const spec = `{placement: %s, overrides: [%s], template: {spec: {replicas: 2, domain: %s, template: {spec: {storage: {size: 1Gi}, drainSettle: 1s,
+	const spec = `{placement: %s, overrides: [%s], template: {spec: {replicas: 2, domain: %s,
+  template: {spec: {storage: {size: 1Gi}, drainSettle: 1s,
   template: {spec: {containers: [{name: game, image: skerry-lobby, envFrom: [{configMapRef: {name: settings}}]}]}}}}}}}`
 	const (
 		bySelector = `{clusterSelector: {matchLabels: {fleet.skerry.dev/cluster: edge-1}}}`
@@ -66,11 +72,10 @@ func TestLongTheMoveCommandWidensUndoesAndCancels(t *testing.T) {
 	f.hub.Refuses("The move goes on", f.mc("move", "isles-2", "--to", "edge-2", "--rate", "5M", "--timeout", "8s")...)
 	f.hub.AwaitMove(isles, "isles-2", minecraftv1.MoveDraining)
 	Must(t, Equal(isles.GetAnnotations()[fleetv1.MoveRateAnnotation], "5M"))
-	claims := []string{"data-isles-2"}
-	awaitReleaseRefused(t, f, f.hub, minecraftv1.MinecraftCommandSpec{Server: "isles-2", Claims: claims, Remote: true, Cluster: "edge-2"}, "is moving")
-	awaitReleaseRefused(t, f, f.hub, minecraftv1.MinecraftCommandSpec{Server: "isles-2", Claims: claims, Remote: true, Cluster: "edge-1"}, "is the home")
-	awaitReleaseRefused(t, f, f.edge1, minecraftv1.MinecraftCommandSpec{Server: "isles-2", Claims: claims}, "is not marked")
-	awaitReleaseRefused(t, f, f.edge2, minecraftv1.MinecraftCommandSpec{Server: "isles-2", Claims: claims}, "uses the volume claim")
+	f.awaitReleaseRefused(t, f.hub, "isles-2", "edge-2", "is moving")
+	f.awaitReleaseRefused(t, f.hub, "isles-2", "edge-1", "is the home")
+	f.awaitReleaseRefused(t, f.edge1, "isles-2", "", "is not marked")
+	f.awaitReleaseRefused(t, f.edge2, "isles-2", "", "uses the volume claim")
 	Must(t, Equal(f.hub.Skerry(f.mc("move", "isles", "--cancel")...), "isles-2 is on edge-1\n"))
 	Must(t, Equal(placedOn(t, f.hub, isles), "edge-1"))
 	Must(t, alex.Connected())
@@ -112,7 +117,7 @@ func TestLongAWorldIsRecoveredFromAStoppedEdge(t *testing.T) {
 	tenant := f.hub.Tenant(f.ns)
 	recovery := f.mc("recover", "garden", "--to", "edge-1")
 	tenant.Refuses("skerry mc recover garden", f.mc("move", "garden", "--to", "edge-1")...)
-	tenant.Refuses("on a volume of edge-2 itself", recovery...)
+	tenant.Refuses("only backups of garden (nightly) are on a volume", recovery...)
 	recovery = append(recovery, "--volume", "backups")
 	tenant.Refuses("has the archive", append(recovery, "--archive", "missing.tar.gz")...)
 	_, stderr, err := tenant.TrySkerry(recovery...)
@@ -138,4 +143,18 @@ func TestLongAWorldIsRecoveredFromAStoppedEdge(t *testing.T) {
 	Must(t, f.finds("garden", "glass"))
 	Must(t, f.hub.Read(garden))
 	Must(t, Equal(garden.GetAnnotations()[fleetv1.RecoverAnnotation], ""))
+}
+
+func TestLongACancelAfterTheSwitchIsTooLate(t *testing.T) {
+	f := shared(t)
+	federateNamespace(f.hub, f.ns, onEdges)
+	const neverStarts = `overrides: [{clusterName: edge-2, clusterOverrides: [
+  {path: /spec/template/spec/schedulingGates, value: [{name: example.com/held}]}]}],`
+	garden := federateWorld(f, "garden", onEdge1, neverStarts)
+	f.hub.AwaitFederated(garden, true, on{"edge-1": ""})
+	federateWorld(f, "garden", onEdge2, neverStarts)
+	f.hub.AwaitMove(garden, "garden", minecraftv1.MoveStarting)
+	f.hub.Refuses("too late to cancel", f.mc("move", "garden", "--cancel")...)
+	f.hub.Refuses("The world is on edge-2 now", f.mc("move", "garden", "--to", "edge-2", "--timeout", "10s")...)
+	Must(t, Equal(placedOn(t, f.hub, garden), "edge-2"))
 }

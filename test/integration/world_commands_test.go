@@ -74,7 +74,8 @@ func TestATenantMovesAWorldAndReleasesWhatIsLeft(t *testing.T) {
 	tenant.Remove(meadow)
 	f.hub.AwaitGone(meadow)
 	Must(t, Contains(strings.Join(strings.Fields(tenant.Skerry(f.mc("volumes")...)), " "), "meadow edge-1 data-meadow 1", "stopped"))
-	Must(t, Equal(leftVolumes(t, f, f.edge1), []minecraftv1.LeftVolume{{Server: "meadow", Claims: []string{"data-meadow"}, Epoch: 1, Stopped: true}}))
+	onTheEdge := minecraftv1.LeftVolume{Server: "meadow", Claims: []string{"data-meadow"}, Epoch: 1, Stopped: true}
+	Must(t, Equal(leftVolumes(t, f, f.edge1), []minecraftv1.LeftVolume{onTheEdge}))
 	claim := Named[corev1.PersistentVolumeClaim](f.ns + "/data-meadow")
 	homeIsKept := f.edge2.Pin(claim.DeepCopy())
 	tenant.Refuses("not confirmed", f.mc("volumes", "meadow", "--release")...)

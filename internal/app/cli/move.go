@@ -24,7 +24,8 @@ func (g *globals) move() *cobra.Command {
 		Use:   "move NAME (--to EDGE | --cancel)",
 		Args:  cobra.ExactArgs(1),
 		Short: "Move a lasting world to another cluster",
-		Long: "Move a lasting world to another cluster. Run it on the hub. NAME is a federated server, a stateful set, or one of its members.\n" +
+		Long: "Move a lasting world to another cluster. Run it on the hub.\n" +
+			"NAME is a federated server, a stateful set, or one of its members.\n" +
 			"The bulk is copied while people play. The server then drains, stops, and starts on the other cluster under the same host names.\n" +
 			"It edits the placement, so make the same edit in your manifest.",
 		Example: `  skerry mc move survival --to shop
@@ -71,7 +72,8 @@ func (g *globals) recoverWorld() *cobra.Command {
 		Use:   "recover NAME --to EDGE",
 		Args:  cobra.ExactArgs(1),
 		Short: "Bring a world back from its newest backup, when its cluster is gone",
-		Long: "Bring a world back from its newest backup, when its cluster is gone. Run it on the hub. It says how much play is lost, and asks.\n" +
+		Long: "Bring a world back from its newest backup, when its cluster is gone. Run it on the hub.\n" +
+			"It says how much play is lost, and asks.\n" +
 			"NAME is a federated server, one member of a stateful set, or a set, for all its members on unreachable clusters.\n" +
 			"If the old cluster returns, its copy stops and is kept.",
 		Example: `  # From the storages of the server's FederatedMinecraftBackups
@@ -84,7 +86,8 @@ func (g *globals) recoverWorld() *cobra.Command {
 	readStorage := storageFlags(cmd)
 	to := cmd.Flags().String("to", "", "the cluster to bring the world back on")
 	cmd.Flags().StringVar(&request.Backup, "from", "", "the FederatedMinecraftBackup whose storage to look in; unset, all of the server's")
-	cmd.Flags().StringVar(&request.Archive, "archive", "", `a name that "skerry mc archives" lists, or a snapshot's ID; unset, the world's newest`)
+	cmd.Flags().StringVar(&request.Archive, "archive", "",
+		`a name that "skerry mc archives" lists, or a snapshot's ID; unset, the world's newest`)
 	cmd.Flags().BoolVar(&request.Force, "force", false, "recover a world whose cluster is reachable")
 	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask")
 	cmd.MarkFlagsOneRequired("to")

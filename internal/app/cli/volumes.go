@@ -89,7 +89,8 @@ func onlyVolume(volumes []minecraftv1.LeftVolume, server string) (minecraftv1.Le
 		return none, fmt.Errorf(`%s has left no such volume behind: "skerry mc volumes" lists all of the namespace`, server)
 	}
 	if slices.ContainsFunc(volumes, func(volume minecraftv1.LeftVolume) bool { return volume.Server != volumes[0].Server }) {
-		return none, fmt.Errorf("several members of %s have left volumes behind: name one, such as %s", server, progress.OneLine(volumes[0].Server))
+		return none, fmt.Errorf("several members of %s have left volumes behind: name one, such as %s",
+			server, progress.OneLine(volumes[0].Server))
 	}
 	if len(volumes) > 1 {
 		return none, fmt.Errorf("%s has left volumes on %d clusters: choose one with --cluster", server, len(volumes))
@@ -105,7 +106,8 @@ func releaseVolume(ctx context.Context, op serverOperation, volume minecraftv1.L
 }
 
 func describeVolume(volume minecraftv1.LeftVolume) string {
-	return fmt.Sprintf("the copy of %s in %s on %s", volume.Server, strings.Join(volume.Claims, " and "), cmp.Or(volume.Cluster, "this cluster"))
+	return fmt.Sprintf("the copy of %s in %s on %s",
+		volume.Server, strings.Join(volume.Claims, " and "), cmp.Or(volume.Cluster, "this cluster"))
 }
 
 func volumeState(volume minecraftv1.LeftVolume) string {

@@ -71,7 +71,8 @@ func (f *archiveFinder) find(ctx context.Context, lost kubefed.WorldStatus) (fou
 		return foundArchive{}, fmt.Errorf("no storage of %s has the archive %q", lost.Server, f.request.Archive)
 	}
 	if len(found) == 0 {
-		return foundArchive{}, fmt.Errorf("%s finds no archive of %s in its storages. If one is there, name it with --archive", f.request.To, lost.Server)
+		return foundArchive{}, fmt.Errorf("%s finds no archive of %s in its storages. If one is there, name it with --archive",
+			f.request.To, lost.Server)
 	}
 	return slices.MaxFunc(found, func(a, b foundArchive) int { return a.Time.Compare(b.Time) }), nil
 }
@@ -97,7 +98,7 @@ func (f *archiveFinder) placesOf(lost kubefed.WorldStatus) ([]place, error) {
 	case len(places) > 0:
 		return places, nil
 	case len(onVolumes) > 0:
-		return nil, fmt.Errorf("the only backups of %s (%s) are on a volume of %s itself. Wait for that cluster, or %s",
+		return nil, fmt.Errorf("the only backups of %s (%s) are on a volume, which only its own cluster can read. Wait for %s, or %s",
 			lost.Server, strings.Join(onVolumes, ", "), lost.Cluster, cure)
 	case f.request.Backup != "":
 		return nil, fmt.Errorf("%s has no FederatedMinecraftBackup named %s", lost.Server, f.request.Backup)

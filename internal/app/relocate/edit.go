@@ -101,7 +101,8 @@ func (w *Workload) place(ctx context.Context, decide editFunc) error {
 	return nil
 }
 
-// undo takes back the edits, the last one first. It stops at an object that someone else has edited since, which may need the earlier ones.
+// undo takes back the edits, the last one first.
+// It stops at an object that someone else has edited since, which may need the earlier ones.
 func (w *Workload) undo(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoTime)
 	defer cancel()

@@ -75,7 +75,8 @@ func (w *Workload) Cancel(ctx context.Context) ([]kubefed.WorldStatus, error) {
 	if err := w.place(ctx, r.settingsFor); err != nil {
 		return nil, err
 	}
-	if err := w.poll(ctx, "Cancelling the move of "+w.name, func() (status.Condition, error) { return w.checkCancelled(r), nil }); err != nil {
+	isCancelled := func() (status.Condition, error) { return w.checkCancelled(r), nil }
+	if err := w.poll(ctx, "Cancelling the move of "+w.name, isCancelled); err != nil {
 		return nil, err
 	}
 	switched := w.switchedFrom(r.destinations)

@@ -165,7 +165,8 @@ func checkAllowed(obj *federated, cluster string) error {
 	listsClusters := reason == fleetv1.ReasonNotPlaced || len(obj.Status.Clusters) > 0
 	switch {
 	case onCluster == nil && listsClusters:
-		return fmt.Errorf("the FederatedNamespace %s does not allow %s: an administrator has to add it to that placement", obj.Namespace, cluster)
+		return fmt.Errorf("the FederatedNamespace %s does not allow %s: an administrator has to add it to that placement",
+			obj.Namespace, cluster)
 	case onCluster != nil && onCluster.Status == fleetv1.ReasonClusterNotFound:
 		return fmt.Errorf("no cluster named %s has joined the hub", cluster)
 	}

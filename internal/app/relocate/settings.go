@@ -140,7 +140,8 @@ func (r route) pins(set *kubefed.Object, clusters sets.Set[string]) string {
 	return strings.Join(pins, ",")
 }
 
-// recoveriesFor drops the entries that are spent, and those of the route's worlds: one that was left over would turn a move into a restore.
+// recoveriesFor drops the entries that are spent, and those of the route's worlds.
+// One that was left over would turn a move into a restore.
 func (r route) recoveriesFor(obj *kubefed.Object) (string, error) {
 	var stored []fleetv1.Recovery
 	_ = json.Unmarshal([]byte(obj.Annotations[fleetv1.RecoverAnnotation]), &stored) // What cannot be read is of no use to the hub either.

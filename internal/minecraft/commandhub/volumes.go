@@ -19,7 +19,8 @@ import (
 
 // +kubebuilder:rbac:roleName=skerry-hub,groups=fleet.skerry.dev,resources=worldhomes,verbs=list;update
 
-// worldHomes returns the records of the command's namespace. They are not from the cache, as a release must see a move that has just begun.
+// worldHomes returns the records of the command's namespace.
+// They are not from the cache, as a release must see a move that has just begun.
 func (r *Reconciler) worldHomes(ctx context.Context, stored *minecraftv1.MinecraftCommand) ([]fleetv1.WorldHome, error) {
 	var list fleetv1.WorldHomeList
 	if err := r.apiReader.List(ctx, &list, client.MatchingLabels{fleetv1.WorkloadNamespaceLabel: stored.Namespace}); err != nil {
@@ -97,7 +98,8 @@ func (r *Reconciler) checkRelease(ctx context.Context, stored *minecraftv1.Minec
 			server, cluster, strings.Join(stored.Spec.Claims, ", "))
 	}
 	if slices.ContainsFunc(found, func(left fleetv1.LeftBehind) bool { return !left.Stopped }) {
-		return fmt.Errorf("the copy of %s on %s has not stopped, as far as the hub knows: wait for that cluster, and for its players", server, cluster)
+		return fmt.Errorf("the copy of %s on %s has not stopped, as far as the hub knows: wait for that cluster, and for its players",
+			server, cluster)
 	}
 	return nil
 }

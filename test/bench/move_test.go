@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/netip"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -16,6 +17,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"skerry.dev/skerry/internal/minecraft/mcproto"
+	"skerry.dev/skerry/internal/minecraft/router"
 	. "skerry.dev/skerry/test/labtest"
 )
 
@@ -174,8 +176,8 @@ func (p *pinger) ping(ctx context.Context, address string) {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	answer, _, err := mcproto.Pinger{Host: movedHost}.Ping(ctx, address)
-	// A router's own answers have no slots.
-	if err != nil || answer.Players == nil || answer.Players.Max == 0 {
+	ofRouter := []string{router.VersionName, router.AsleepName, router.MovingName}
+	if err != nil || slices.Contains(ofRouter, answer.Version.Name) {
 		return
 	}
 	p.mutex.Lock()

@@ -209,5 +209,8 @@ func (s *staging) finishFile(ctx context.Context, sent entry) error {
 	finished := entryOf(sent.Name, info)
 	finished.Hashes = f.Hashes
 	s.index[sent.Name] = finished
+	if finished.Size >= chunkSize {
+		s.disk.finished = append(s.disk.finished, sent.Name)
+	}
 	return nil
 }

@@ -27,6 +27,9 @@ type disk struct {
 	// idle holds the result of the latest sync, while none runs. After a failure, no other is begun.
 	idle     chan error
 	unsynced int
+	root     *os.Root
+	// finished are the large files that have been written and read back since the latest sync began.
+	finished []string
 }
 
 func openDisk(root *os.Root) (*disk, error) {
@@ -34,7 +37,7 @@ func openDisk(root *os.Root) (*disk, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &disk{folder: folder, idle: make(chan error, 1)}
+	d := &disk{folder: folder, root: root, idle: make(chan error, 1)}
 	d.idle <- nil
 	return d, nil
 }
@@ -54,8 +57,24 @@ func (d *disk) beginSync() error {
 	}
 	<-d.idle
 	d.unsynced = 0
-	go func() { d.idle <- world.SyncVolume(d.folder) }()
+	finished := d.finished
+	d.finished = nil
+	go func() {
+		err := world.SyncVolume(d.folder)
+		d.forget(finished)
+		d.idle <- err
+	}()
 	return nil
+}
+
+// forget keeps a large world from pushing the files of the node's running games out of memory.
+func (d *disk) forget(names []string) {
+	for _, name := range names {
+		if file, err := d.root.Open(name); err == nil {
+			dropFromCache(file)
+			file.Close()
+		}
+	}
 }
 
 func (d *disk) wait() error {

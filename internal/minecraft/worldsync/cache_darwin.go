@@ -1,0 +1,5 @@
+package worldsync
+
+import "os"
+
+func dropFromCache(*os.File) {}

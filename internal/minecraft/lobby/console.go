@@ -34,6 +34,12 @@ func (l *Lobby) run(line string, stop func()) string {
 		return l.tellraw(arguments)
 	case "kick":
 		return l.kick(arguments)
+	case "whitelist":
+		return l.access.runWhitelist(arguments)
+	case "op":
+		return l.access.op(arguments)
+	case "deop":
+		return l.access.deop(arguments)
 	case "setblock":
 		return l.runSetBlock(arguments)
 	case "testforblock":
@@ -48,7 +54,8 @@ func (l *Lobby) run(line string, stop func()) string {
 		stop()
 		return "Stopping the server"
 	default:
-		return "Unknown command. The lobby knows list, say, tellraw, kick, setblock, testforblock, save-off, save-on, save-all and stop"
+		return "Unknown command. The lobby knows list, say, tellraw, kick, whitelist, op, deop, setblock, testforblock, " +
+			"save-off, save-on, save-all and stop"
 	}
 }
 

@@ -32,7 +32,8 @@ type Lobby struct {
 	MOTD       string
 	MaxPlayers int32
 
-	world world
+	world  world
+	access accessLists
 
 	mu      sync.Mutex
 	players map[string]*player
@@ -109,9 +110,12 @@ func (l *Lobby) admit(p *player, clientProtocol int32) (refusal string) {
 	defer l.mu.Unlock()
 	switch {
 	case clientProtocol != protocol:
-		return "This lobby needs Minecraft " + gameVersion
+		return "This lobby needs Minecraft " + gameVersion + ". In the Minecraft Launcher, open Installations, choose New installation, " +
+			"pick the version \"release " + gameVersion + "\", and play that one."
 	case !validName.MatchString(p.name):
 		return "A name has 1 to 16 letters, digits and underscores"
+	case !l.access.admits(p.name):
+		return "You are not white-listed on this server!"
 	case l.players[p.name] != nil:
 		return "That name is already in this lobby"
 	case len(l.players) >= int(l.MaxPlayers):

@@ -187,6 +187,64 @@ spec:
                           when the pod has more than one.
                         maxLength: 63
                         type: string
+                      datapacks:
+                        description: Datapacks are kept as datapacks/NAME.zip in the
+                          world. One that is dropped from the list is deleted.
+                        items:
+                          description: 'Download is one pinned file: a url with its
+                            sha256, or a Modrinth project with its version.'
+                          properties:
+                            modrinth:
+                              description: Modrinth is a project on modrinth.com.
+                                What it depends on needs entries of its own.
+                              maxLength: 96
+                              pattern: ^[A-Za-z0-9][-+._A-Za-z0-9]*$
+                              type: string
+                            name:
+                              description: Name is the file's, without its ending.
+                              maxLength: 64
+                              pattern: ^[A-Za-z0-9][-+._A-Za-z0-9]*$
+                              type: string
+                            sha256:
+                              description: SHA256 is a file's checksum, as sha256sum
+                                prints it.
+                              maxLength: 64
+                              pattern: ^[0-9a-fA-F]{64}$
+                              type: string
+                            url:
+                              description: DownloadURL is an http or https address.
+                                No status or log shows more of it than its host.
+                              maxLength: 2048
+                              pattern: ^https?://[^\s/]\S*$
+                              type: string
+                            version:
+                              description: Version is the number or the ID of one
+                                of that project's versions.
+                              maxLength: 64
+                              pattern: ^[A-Za-z0-9][-+._A-Za-z0-9]*$
+                              type: string
+                              x-kubernetes-validations:
+                              - message: 'a restart must change nothing: give the
+                                  number or the ID of one version'
+                                rule: '!(self.lowerAscii() in [''latest'', ''release'',
+                                  ''beta'', ''alpha''])'
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-validations:
+                          - message: give either url or modrinth
+                            rule: has(self.url) != has(self.modrinth)
+                          - message: pin a url with sha256, as sha256sum prints it,
+                              and not with version
+                            rule: '!has(self.url) || has(self.sha256) && !has(self.version)'
+                          - message: pin a Modrinth project with version, and not
+                              with sha256
+                            rule: '!has(self.modrinth) || has(self.version) && !has(self.sha256)'
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
                       drainMessage:
                         description: DrainMessage is what its players are told.
                         maxLength: 200
@@ -205,9 +263,55 @@ spec:
                         maxLength: 18
                         pattern: ^([0-9]{1,5}[hms]){1,3}$
                         type: string
+                      drainTransferTo:
+                        description: |-
+                          DrainTransferTo is the workload's address as players type it, HOST or HOST:PORT. A draining game of 1.20.5 or later sends its
+                          players there once the workload's other servers have room. The router lets transferred players into a server that has this field.
+                        maxLength: 259
+                        pattern: ^[A-Za-z0-9_]([-.A-Za-z0-9_]*[A-Za-z0-9_])?(:([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))?$
+                        type: string
                       eula:
                         description: EULA accepts the Minecraft End User License Agreement.
                         type: boolean
+                      files:
+                        description: Files are written before each pod starts, with
+                          Skerry's settings on top. One that is dropped from the list
+                          is deleted.
+                        items:
+                          description: ConfigFile is a text file in the game's working
+                            folder.
+                          properties:
+                            path:
+                              description: Path is from that folder, such as "plugins/LuckPerms/config.yml".
+                                No part of it begins with a dot.
+                              maxLength: 200
+                              pattern: ^\w[-+.\w]*(/\w[-+.\w]*)*$
+                              type: string
+                              x-kubernetes-validations:
+                              - message: set the keys of server.properties in properties
+                                rule: self != 'server.properties'
+                              - message: 'this file has a field of its own: use eula,
+                                  configurationMode, whitelist or ops'
+                                rule: '!(self in [''eula.txt'', ''forwarding.secret'',
+                                  ''whitelist.json'', ''ops.json''])'
+                            text:
+                              description: Text is the file's content. ${CFG_NAME}
+                                in it stands for that variable of the game's container.
+                              maxLength: 65536
+                              type: string
+                          required:
+                          - path
+                          - text
+                          type: object
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - path
+                        x-kubernetes-list-type: map
+                        x-kubernetes-validations:
+                        - message: 'files can hold 65536 characters in all: mount
+                            larger ones under /config'
+                          rule: self.map(file, size(file.text)).sum() <= 65536
                       forwardingMod:
                         description: |-
                           ForwardingMod says that a mod, a plugin or a custom jar does for this server what ConfigurationMode and ProxyProtocol ask for.
@@ -438,6 +542,170 @@ spec:
                           Unset, it is 1Gi.
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
+                      modpack:
+                        description: Modpack is installed by the image, with its mod
+                          loader.
+                        properties:
+                          curseForge:
+                            description: CurseForge is a pack on curseforge.com.
+                            maxLength: 96
+                            pattern: ^[A-Za-z0-9][-+._A-Za-z0-9]*$
+                            type: string
+                          modrinth:
+                            description: Modrinth is a pack on modrinth.com.
+                            maxLength: 96
+                            pattern: ^[A-Za-z0-9][-+._A-Za-z0-9]*$
+                            type: string
+                          version:
+                            description: Version is a version's number or ID on Modrinth,
+                              or a file's ID on CurseForge, in quotes.
+                            maxLength: 64
+                            pattern: ^[A-Za-z0-9][-+._A-Za-z0-9]*$
+                            type: string
+                            x-kubernetes-validations:
+                            - message: 'a restart must change nothing: give the number
+                                or the ID of one version'
+                              rule: '!(self.lowerAscii() in [''latest'', ''release'',
+                                ''beta'', ''alpha''])'
+                        type: object
+                        x-kubernetes-validations:
+                        - message: give either modrinth or curseForge
+                          rule: has(self.modrinth) != has(self.curseForge)
+                        - message: pin the modpack with version, or a restart could
+                            upgrade the world
+                          rule: has(self.version)
+                        - message: 'the version of a CurseForge pack is its file''s
+                            ID: the number at the end of the file''s address'
+                          rule: '!has(self.curseForge) || !has(self.version) || self.version.matches(''^[0-9]+$'')'
+                      mods:
+                        description: Mods are kept as mods/NAME.jar. One that is dropped
+                          from the list is deleted.
+                        items:
+                          description: 'Download is one pinned file: a url with its
+                            sha256, or a Modrinth project with its version.'
+                          properties:
+                            modrinth:
+                              description: Modrinth is a project on modrinth.com.
+                                What it depends on needs entries of its own.
+                              maxLength: 96
+                              pattern: ^[A-Za-z0-9][-+._A-Za-z0-9]*$
+                              type: string
+                            name:
+                              description: Name is the file's, without its ending.
+                              maxLength: 64
+                              pattern: ^[A-Za-z0-9][-+._A-Za-z0-9]*$
+                              type: string
+                            sha256:
+                              description: SHA256 is a file's checksum, as sha256sum
+                                prints it.
+                              maxLength: 64
+                              pattern: ^[0-9a-fA-F]{64}$
+                              type: string
+                            url:
+                              description: DownloadURL is an http or https address.
+                                No status or log shows more of it than its host.
+                              maxLength: 2048
+                              pattern: ^https?://[^\s/]\S*$
+                              type: string
+                            version:
+                              description: Version is the number or the ID of one
+                                of that project's versions.
+                              maxLength: 64
+                              pattern: ^[A-Za-z0-9][-+._A-Za-z0-9]*$
+                              type: string
+                              x-kubernetes-validations:
+                              - message: 'a restart must change nothing: give the
+                                  number or the ID of one version'
+                                rule: '!(self.lowerAscii() in [''latest'', ''release'',
+                                  ''beta'', ''alpha''])'
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-validations:
+                          - message: give either url or modrinth
+                            rule: has(self.url) != has(self.modrinth)
+                          - message: pin a url with sha256, as sha256sum prints it,
+                              and not with version
+                            rule: '!has(self.url) || has(self.sha256) && !has(self.version)'
+                          - message: pin a Modrinth project with version, and not
+                              with sha256
+                            rule: '!has(self.modrinth) || has(self.version) && !has(self.sha256)'
+                        maxItems: 256
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      ops:
+                        description: Ops are made operators. The game lets an operator
+                          in without a place on the whitelist.
+                        items:
+                          description: PlayerName is a Java player's name, or a Bedrock
+                            player's with Floodgate's "." before it. Names that differ
+                            only in letter case are one.
+                          maxLength: 17
+                          pattern: ^\.?[A-Za-z0-9_]{1,16}$
+                          type: string
+                        maxItems: 100
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      plugins:
+                        description: Plugins are kept as plugins/NAME.jar. One that
+                          is dropped from the list is deleted, and its data stays.
+                        items:
+                          description: 'Download is one pinned file: a url with its
+                            sha256, or a Modrinth project with its version.'
+                          properties:
+                            modrinth:
+                              description: Modrinth is a project on modrinth.com.
+                                What it depends on needs entries of its own.
+                              maxLength: 96
+                              pattern: ^[A-Za-z0-9][-+._A-Za-z0-9]*$
+                              type: string
+                            name:
+                              description: Name is the file's, without its ending.
+                              maxLength: 64
+                              pattern: ^[A-Za-z0-9][-+._A-Za-z0-9]*$
+                              type: string
+                            sha256:
+                              description: SHA256 is a file's checksum, as sha256sum
+                                prints it.
+                              maxLength: 64
+                              pattern: ^[0-9a-fA-F]{64}$
+                              type: string
+                            url:
+                              description: DownloadURL is an http or https address.
+                                No status or log shows more of it than its host.
+                              maxLength: 2048
+                              pattern: ^https?://[^\s/]\S*$
+                              type: string
+                            version:
+                              description: Version is the number or the ID of one
+                                of that project's versions.
+                              maxLength: 64
+                              pattern: ^[A-Za-z0-9][-+._A-Za-z0-9]*$
+                              type: string
+                              x-kubernetes-validations:
+                              - message: 'a restart must change nothing: give the
+                                  number or the ID of one version'
+                                rule: '!(self.lowerAscii() in [''latest'', ''release'',
+                                  ''beta'', ''alpha''])'
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-validations:
+                          - message: give either url or modrinth
+                            rule: has(self.url) != has(self.modrinth)
+                          - message: pin a url with sha256, as sha256sum prints it,
+                              and not with version
+                            rule: '!has(self.url) || has(self.sha256) && !has(self.version)'
+                          - message: pin a Modrinth project with version, and not
+                              with sha256
+                            rule: '!has(self.modrinth) || has(self.version) && !has(self.sha256)'
+                        maxItems: 128
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
                       properties:
                         additionalProperties:
                           description: PropertyValue is a value in server.properties.
@@ -4587,6 +4855,47 @@ spec:
                         maxLength: 32
                         pattern: ^[A-Za-z0-9][-.A-Za-z0-9]*$
                         type: string
+                      whitelist:
+                        description: Whitelist turns the game's whitelist on, and
+                          puts these names on it. Only they and the ops wake a server
+                          that sleeps.
+                        items:
+                          description: PlayerName is a Java player's name, or a Bedrock
+                            player's with Floodgate's "." before it. Names that differ
+                            only in letter case are one.
+                          maxLength: 17
+                          pattern: ^\.?[A-Za-z0-9_]{1,16}$
+                          type: string
+                        maxItems: 1000
+                        type: array
+                        x-kubernetes-list-type: atomic
+                        x-kubernetes-validations:
+                        - message: list at least one name, or remove whitelist to
+                            let everyone in
+                          rule: self.size() > 0
+                      world:
+                        description: World is unpacked while the server has no world.
+                          It never replaces one.
+                        properties:
+                          sha256:
+                            description: SHA256 is a file's checksum, as sha256sum
+                              prints it.
+                            maxLength: 64
+                            pattern: ^[0-9a-fA-F]{64}$
+                            type: string
+                          url:
+                            description: DownloadURL is an http or https address.
+                              No status or log shows more of it than its host.
+                            maxLength: 2048
+                            pattern: ^https?://[^\s/]\S*$
+                            type: string
+                        required:
+                        - url
+                        type: object
+                        x-kubernetes-validations:
+                        - message: pin the world with sha256, as sha256sum prints
+                            it
+                          rule: has(self.sha256)
                     type: object
                     x-kubernetes-validations:
                     - message: give version, for the short form, or a pod template
@@ -4599,6 +4908,39 @@ spec:
                       rule: '!has(self.version) || has(self.eula) && self.eula ||
                         has(self.type) && self.type.upperAscii() in [''VELOCITY'',
                         ''BUNGEECORD'', ''WATERFALL'']'
+                    - message: plugins, mods, datapacks, modpack, world and files
+                        belong to the short form, which needs version
+                      rule: has(self.version) || !(has(self.plugins) || has(self.mods)
+                        || has(self.datapacks) || has(self.modpack) || has(self.world)
+                        || has(self.files))
+                    - message: 'this type loads no plugins: set type: PAPER, or use
+                        mods on a mod loader'
+                      rule: '!has(self.plugins) || has(self.type) && !(self.type.upperAscii()
+                        in [''VANILLA'', ''FABRIC'', ''QUILT'', ''FORGE'', ''NEOFORGE'',
+                        ''SPONGEVANILLA'', ''MODRINTH'', ''AUTO_CURSEFORGE'', ''CURSEFORGE'',
+                        ''FTBA'', ''GTNH''])'
+                    - message: 'this type loads no mods: set type to FABRIC, QUILT,
+                        FORGE or NEOFORGE, or use plugins on PAPER or a proxy'
+                      rule: '!has(self.mods) || has(self.modpack) || has(self.type)
+                        && !(self.type.upperAscii() in [''VANILLA'', ''PAPER'', ''FOLIA'',
+                        ''PURPUR'', ''PUFFERFISH'', ''LEAF'', ''SPIGOT'', ''BUKKIT'',
+                        ''VELOCITY'', ''BUNGEECORD'', ''WATERFALL''])'
+                    - message: 'a modpack brings its own mod loader: leave type out'
+                      rule: '!has(self.modpack) || !has(self.type)'
+                    - message: 'a proxy has no world: give world, datapacks and modpack
+                        to the servers behind it'
+                      rule: '!(has(self.world) || has(self.datapacks) || has(self.modpack))
+                        || !(has(self.type) && self.type.upperAscii() in [''VELOCITY'',
+                        ''BUNGEECORD'', ''WATERFALL''] || has(self.serverType) &&
+                        self.serverType == ''PROXY'')'
+                    - message: 'datapacks need version 1.13 or later: raise version,
+                        or leave them out'
+                      rule: '!has(self.datapacks) || !has(self.version) || !self.version.matches(''^1[.]([0-9]|1[0-2])([.]|$)'')'
+                    - message: 'a file in the world''s folder would keep world from
+                        being unpacked: put it into the archive'
+                      rule: '!has(self.world) || !has(self.files) || has(self.properties)
+                        && ''level-name'' in self.properties || self.files.all(file,
+                        !file.path.startsWith(''world/''))'
                 required:
                 - spec
                 type: object

@@ -10,6 +10,8 @@ const (
 	ConditionDraining = "Draining"
 	// ConditionCordoned is true while a server is occupied on a cordoned node. It says whom a drain of that node waits for.
 	ConditionCordoned = "Cordoned"
+	// ConditionAccessApplied is true once a server's game has the whitelist and the ops of its spec.
+	ConditionAccessApplied = "AccessApplied"
 )
 
 // Reasons of a server's Ready condition.
@@ -64,6 +66,18 @@ const (
 	ReasonStopNow = "StopNow"
 	// ReasonDrainTimeout means that a drain of the server's node evicts it, as its drainTimeout has passed.
 	ReasonDrainTimeout = "DrainTimeout"
+)
+
+// Reasons of a server's AccessApplied condition.
+const (
+	// ReasonAccessApplied means that the game has the whitelist and the ops of the spec.
+	ReasonAccessApplied = "AccessApplied"
+	// ReasonAccessPending means that the game is yet to be given the whitelist and the ops, or that none runs.
+	ReasonAccessPending = "AccessPending"
+	// ReasonNamesRefused means that the game has not taken some names, which are tried again. The others are applied.
+	ReasonNamesRefused = "NamesRefused"
+	// ReasonRCONFailed means that the lists cannot be applied. A new game with a whitelist is not Ready until that is on.
+	ReasonRCONFailed = "RCONFailed"
 )
 
 // Reasons of sets, deployments, autoscalers, claims and reservations.

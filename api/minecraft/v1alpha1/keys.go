@@ -24,7 +24,7 @@ const (
 
 // Who reaches a server.
 const (
-	// OpenLabel is "false" while a game's server is draining or in game, and else "true". It is for Services to select by.
+	// OpenLabel is "false" while a game's server is draining, in game or yet to get its whitelist, and else "true". Services select by it.
 	// On: Pod. Set by: the Minecraft controllers.
 	OpenLabel = "minecraft.skerry.dev/open"
 	// ProxyLabel set to "true" lets a pod that is no MinecraftServer's reach the backends of its namespace, as Skerry's proxies do.

@@ -78,6 +78,12 @@ type Drain struct {
 	// +kubebuilder:validation:MaxLength=200
 	// +optional
 	DrainMessage string `json:"drainMessage,omitempty"`
+	// DrainTransferTo is the workload's address as players type it, HOST or HOST:PORT. A draining game of 1.20.5 or later sends its
+	// players there once the workload's other servers have room. The router lets transferred players into a server that has this field.
+	// +kubebuilder:validation:MaxLength=259
+	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9_]([-.A-Za-z0-9_]*[A-Za-z0-9_])?(:([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))?$`
+	// +optional
+	DrainTransferTo string `json:"drainTransferTo,omitempty"`
 }
 
 // Storage describes the volume claim "data-SERVER", which is never deleted with its server.
@@ -97,7 +103,9 @@ type Storage struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.version) || has(self.eula) && self.eula || has(self.type) && self.type.upperAscii() in ['VELOCITY', 'BUNGEECORD', 'WATERFALL']",message="set eula: true to accept the Minecraft EULA (https://aka.ms/MinecraftEULA)"
 type MinecraftServerSpec struct {
 	ShortForm `json:",inline"`
+	Content   `json:",inline"`
 	Drain     `json:",inline"`
+	Access    `json:",inline"`
 
 	// Template is the server's pod. The short form fills in what it leaves out. The game port is the
 	// container port named "minecraft", else the value of SERVER_PORT, else 25565.
@@ -220,6 +228,9 @@ type MinecraftServerStatus struct {
 	// +listType=atomic
 	// +optional
 	Configured []string `json:"configured,omitempty"`
+	// Access is what has been done to the game's whitelist and ops.
+	// +optional
+	Access AccessRecord `json:"access,omitzero"`
 	// MaxPlayers is the limit in force.
 	// +optional
 	MaxPlayers int32 `json:"maxPlayers,omitempty"`

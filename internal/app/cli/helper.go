@@ -64,9 +64,9 @@ func secretsFromEnv() world.Secrets {
 	}
 }
 
-func runConfigure(_ context.Context, setup proxyconfig.Setup) error {
-	setup.Secret = secretsFromEnv().Forwarding
-	return setup.Apply()
+func runConfigure(ctx context.Context, job gamepod.Configuration) error {
+	job.Secret = secretsFromEnv().Forwarding
+	return job.Run(ctx)
 }
 
 func runRefresh(ctx context.Context, setup proxyconfig.Setup) error {

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/utils/ptr"
 
+	"skerry.dev/skerry/internal/minecraft/content"
 	"skerry.dev/skerry/internal/minecraft/proxyconfig"
 )
 
@@ -53,12 +54,16 @@ func (b *builder) addConfiguration(image string) {
 		// The image writes server.properties anew from its variables.
 		setEnv(b.game, "ONLINE_MODE", "false")
 	}
-	b.Pod.Spec.InitContainers = append(b.Pod.Spec.InitContainers, b.fileHelper(image, TaskConfigure, setup, mounts))
+	job := Configuration{Setup: setup, Content: b.contentList()}
+	job.Program = b.keepProgram(setup)
+	startMounts := b.mountStartDir(job)
+	configurer := b.fileHelper(image, TaskConfigure, job, slices.Concat(mounts, startMounts))
+	b.Pod.Spec.InitContainers = append(b.Pod.Spec.InitContainers, configurer)
 
 	namesPatches := func(variable corev1.EnvVar) bool { return variable.Name == proxyconfig.PatchVariable }
 	stagesUsersPatches := setup.PatchDir != "" && slices.ContainsFunc(b.usersEnv, namesPatches)
 	if setup.Staged != "" || stagesUsersPatches {
-		b.addSidecar(b.fileHelper(image, TaskRefresh, setup, mounts))
+		b.addSidecar(b.fileHelper(image, TaskRefresh, Configuration{Setup: setup}, mounts))
 	}
 }
 
@@ -76,6 +81,7 @@ func (b *builder) setup() proxyconfig.Setup {
 		Offline:       strings.EqualFold(properties["online-mode"], "false"),
 		Whitelist:     b.asksForWhitelist(properties),
 		Lasting:       outlivesPod(&b.Pod.Spec, b.game, b.dir),
+		HasContent:    !content.IsEmpty(b.spec.Content),
 	}
 	if setup.Software != "" && !b.isProxy() {
 		setup.Properties = slices.Sorted(maps.Keys(properties))
@@ -92,7 +98,7 @@ func (b *builder) setup() proxyconfig.Setup {
 // needsConfiguration says whether the pod's files need editing. A pod of an unknown image that has never had a mode is left alone.
 func (b *builder) needsConfiguration(setup proxyconfig.Setup) bool {
 	switch {
-	case setup.Mode != "":
+	case setup.Mode != "" || setup.HasContent:
 		return true
 	case setup.Needed():
 		dirIsMounted := mountOver(b.game, b.dir) != nil
@@ -135,12 +141,12 @@ func (b *builder) asksForWhitelist(properties map[string]string) bool {
 }
 
 // fileHelper has the user's variables, which their files can refer to.
-func (b *builder) fileHelper(image, task string, setup proxyconfig.Setup, mounts []corev1.VolumeMount) corev1.Container {
-	container := helperContainer(&b.Pod.Spec, b.game, image, task, setup)
+func (b *builder) fileHelper(image, task string, job Configuration, mounts []corev1.VolumeMount) corev1.Container {
+	container := helperContainer(&b.Pod.Spec, b.game, image, task, job)
 	container.VolumeMounts = mounts
 	container.Env = slices.Clone(b.usersEnv)
 	container.EnvFrom = b.game.EnvFrom
-	if proxyconfig.NeedsSecret(setup.Mode) && !hasEnv(b.game, proxyconfig.SecretVariable) {
+	if proxyconfig.NeedsSecret(job.Mode) && !hasEnv(b.game, proxyconfig.SecretVariable) {
 		b.Forwarding = true
 		container.Env = append(container.Env, fromSecret(proxyconfig.SecretVariable, ForwardingSecret, ForwardingKey))
 	}

@@ -48,6 +48,9 @@ func fieldsOf(setup proxyconfig.Setup, game *corev1.Container) []string {
 	if setup.ProxyProtocol {
 		fields = append(fields, proxyconfig.FieldProxyProtocol)
 	}
+	if setup.HasContent {
+		fields = append(fields, proxyconfig.FieldContent)
+	}
 	for key := range propertiesOf(game) {
 		switch key {
 		case "max-players":

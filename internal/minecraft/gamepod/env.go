@@ -62,6 +62,17 @@ func replaceEnv(container *corev1.Container, name, value string) {
 	container.Env = append(container.Env, corev1.EnvVar{Name: name, Value: value})
 }
 
+// appendToEnv adds an item to a variable that holds a list. One that comes from elsewhere stays as it is.
+func appendToEnv(container *corev1.Container, name, separator, item string) {
+	variable := env(container, name)
+	switch {
+	case variable == nil:
+		setEnv(container, name, item)
+	case variable.ValueFrom == nil:
+		variable.Value = strings.TrimPrefix(variable.Value+separator+literal(item), separator)
+	}
+}
+
 // literal keeps the kubelet from expanding $(NAME) in a user's text.
 func literal(text string) string { return strings.ReplaceAll(text, "$", "$$") }
 

@@ -53,9 +53,13 @@ func helperContainer(pod *corev1.PodSpec, game *corev1.Container, image, task st
 }
 
 func helperArgs(task string, job any) []string {
+	return []string{"mc", "helper", task, literal(encodeJob(job))}
+}
+
+func encodeJob(job any) string {
 	encoded, err := json.Marshal(job)
 	utilruntime.Must(err) // A job is a plain struct.
-	return []string{"mc", "helper", task, literal(string(encoded))}
+	return string(encoded)
 }
 
 func helperSecurity(pod *corev1.PodSpec, game *corev1.Container) *corev1.SecurityContext {

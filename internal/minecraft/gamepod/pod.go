@@ -131,6 +131,7 @@ func (b *builder) finish(skerryImage string) Plan {
 // Skerry that builds pods differently restarts nothing.
 func Hash(spec minecraftv1.MinecraftServerSpec) string {
 	spec.Drain = minecraftv1.Drain{}
+	spec.Access = minecraftv1.Access{}
 	spec.Hostnames = nil
 	spec.Sleep = nil
 	spec.Stopped = false
@@ -142,7 +143,8 @@ func Hash(spec minecraftv1.MinecraftServerSpec) string {
 
 // Labels returns the labels of a server's pod.
 func Labels(server *minecraftv1.MinecraftServer) labels.Set {
-	open := !server.Claimed() && !server.Draining()
+	awaitsWhitelist := len(server.Spec.Whitelist) > 0 && server.Status.ReadyTime == nil
+	open := !server.Claimed() && !server.Draining() && !awaitsWhitelist
 	all := labels.Merge(server.Labels, server.Spec.Template.Labels)
 	all[minecraftv1.ServerLabel] = server.Name
 	all[minecraftv1.RoleLabel] = RoleGame
@@ -154,10 +156,13 @@ func Labels(server *minecraftv1.MinecraftServer) labels.Set {
 // isShortForm is true for a spec that names a version, and leaves the container to Skerry.
 func (b *builder) isShortForm() bool { return b.spec.Version != "" }
 
-func (b *builder) isProxy() bool {
-	mode := b.spec.ConfigurationMode
+func (b *builder) isProxy() bool { return IsProxy(*b.spec) }
+
+// IsProxy is true for the spec of a proxy, whichever field says so.
+func IsProxy(spec minecraftv1.MinecraftServerSpec) bool {
+	mode := spec.ConfigurationMode
 	hasProxyMode := mode == minecraftv1.ModeVelocity || mode == minecraftv1.ModeBungeeCord
-	return hasProxyMode || b.spec.ServerType == minecraftv1.ServerTypeProxy || isProxySoftware(strings.ToUpper(b.spec.Type))
+	return hasProxyMode || spec.ServerType == minecraftv1.ServerTypeProxy || isProxySoftware(strings.ToUpper(spec.Type))
 }
 
 func (b *builder) gameDir() string {

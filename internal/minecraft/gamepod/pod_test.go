@@ -67,17 +67,23 @@ func TestTheShortForm(t *testing.T) {
 		"MEMORY":                   "4096M",
 		"MAX_PLAYERS":              "7",
 		"STOP_DURATION":            "120",
+		"JVM_XX_OPTS":              "-XX:+UseG1GC",
+		"BASH_ENV":                 "/run/skerry/start/installed.sh",
 		"RCON_PASSWORD":            "from s-rcon",
 		"CUSTOM_SERVER_PROPERTIES": "motd=$$(RCON_PASSWORD)\npvp=false",
 	})
 	same(t, game.Resources.Limits.Memory().String(), "5Gi")
 	same(t, game.StartupProbe.PeriodSeconds*game.StartupProbe.FailureThreshold, 20*60)
-	same(t, game.VolumeMounts, []corev1.VolumeMount{{Name: "data", MountPath: "/data"}})
+	same(t, game.VolumeMounts, []corev1.VolumeMount{
+		{Name: "data", MountPath: "/data"},
+		{Name: startVolume, MountPath: startDir, ReadOnly: true},
+	})
 	same(t, plan.Claim, "data-s")
 	same(t, *plan.Pod.Spec.TerminationGracePeriodSeconds, 150)
 	same(t, *plan.Pod.Spec.SecurityContext.FSGroup, 1000)
 	same(t, plan.Pod.Spec.InitContainers[0].Args[3], `{"software":"PAPER","version":"1.21.4","dir":"/data","port":25565,`+
-		`"maxPlayers":7,"properties":["max-players","motd","pvp"],"lasting":true}`)
+		`"maxPlayers":7,"properties":["max-players","motd","pvp"],"lasting":true,`+
+		`"program":{"software":"PAPER","version":"1.21.4","script":"/run/skerry/start/installed.sh"}}`)
 }
 
 func TestAFleetsServerHasNoClaimAndSharesItsPassword(t *testing.T) {

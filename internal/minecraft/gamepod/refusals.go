@@ -41,6 +41,9 @@ func (b *builder) refusal() error {
 	if err := b.checkDownload(); err != nil {
 		return err
 	}
+	if err := b.checkContent(); err != nil {
+		return err
+	}
 	return b.checkModpack()
 }
 

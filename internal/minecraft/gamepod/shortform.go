@@ -32,7 +32,7 @@ const (
 
 // expandShortForm fills in what the template leaves out of the image's contract.
 func (b *builder) expandShortForm() error {
-	software := strings.ToUpper(cmp.Or(b.spec.Type, vanilla))
+	software := b.shortFormType()
 	setEnv(b.game, "TYPE", software)
 	if isProxySoftware(software) {
 		b.expandProxy(software)
@@ -42,6 +42,8 @@ func (b *builder) expandShortForm() error {
 	if len(b.game.Ports) == 0 {
 		b.game.Ports = []corev1.ContainerPort{{Name: portName, ContainerPort: gamePort(b.game)}}
 	}
+	b.expandContent()
+	b.setCollector()
 	b.setSecurityContext()
 	return b.setMemory()
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -19,13 +20,13 @@ import (
 	"sigs.k8s.io/yaml"
 
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
-	"skerry.dev/skerry/internal/minecraft/proxyconfig"
 )
 
 type files = map[string]string
 
 // standIn plays the kubelet and the itzg images for one server, whose folder lasts from pod to pod. Each container start
-// does what those images do, in their order: copy /config, write server.properties, download defaults, copy extra files, patch.
+// does what those images do, in their order: unpack a first world, copy datapacks, copy /config, write server.properties,
+// download defaults, copy extra files, patch.
 type standIn struct {
 	t       *testing.T
 	dir     string
@@ -87,6 +88,13 @@ func (s *standIn) resolve(container *corev1.Container, path string) string {
 // start makes a new pod from the fields of a spec, and starts its game.
 func (s *standIn) start(spec string) {
 	s.t.Helper()
+	s.must(s.initPod(spec))
+	s.startGame()
+}
+
+// initPod makes a new pod, and returns the error of its init container.
+func (s *standIn) initPod(spec string) error {
+	s.t.Helper()
 	s.server.Name = "s"
 	s.server.Spec = minecraftv1.MinecraftServerSpec{}
 	s.must(yaml.UnmarshalStrict([]byte(s.expand("{configDir: DIR, "+spec+"}")), &s.server.Spec))
@@ -96,14 +104,17 @@ func (s *standIn) start(spec string) {
 	s.pod = plan.Pod
 	s.must(os.RemoveAll(s.volume(stagedVolume)))
 	s.must(os.RemoveAll(s.volume(patchVolume)))
-	if configurer := configurerOf(s.pod); configurer != nil {
-		s.must(s.setupFor(configurer).Apply())
+	s.must(os.RemoveAll(s.volume(startVolume)))
+	s.must(os.Mkdir(s.volume(startVolume), 0o700))
+	configurer := configurerOf(s.pod)
+	if configurer == nil {
+		return nil
 	}
-	s.startGame()
+	return s.setupFor(configurer).Run(s.t.Context())
 }
 
 // setupFor also sets the container's variables, in place of the last one's.
-func (s *standIn) setupFor(container *corev1.Container) (setup proxyconfig.Setup) {
+func (s *standIn) setupFor(container *corev1.Container) (setup Configuration) {
 	for _, name := range s.variables {
 		s.must(os.Unsetenv(name))
 	}
@@ -111,12 +122,28 @@ func (s *standIn) setupFor(container *corev1.Container) (setup proxyconfig.Setup
 		s.t.Setenv(variable.Name, variable.Value)
 		s.variables = append(s.variables, variable.Name)
 	}
-	s.must(json.Unmarshal([]byte(container.Args[3]), &setup))
-	for _, path := range []*string{&setup.Seed, &setup.Staged, &setup.Patches, &setup.PatchDir} {
+	s.must(json.Unmarshal([]byte(expandAsKubelet(container, container.Args[3])), &setup))
+	paths := []*string{&setup.Seed, &setup.Staged, &setup.Patches, &setup.PatchDir, &setup.Content.WorldArchive}
+	if setup.Program != nil {
+		paths = append(paths, &setup.Program.Script)
+	}
+	for _, path := range paths {
 		*path = s.resolve(container, *path)
 	}
 	setup.Secret = "s3cret"
 	return setup
+}
+
+var kubeletReference = regexp.MustCompile(`\$\$|\$\(\w+\)`)
+
+// expandAsKubelet replaces $(NAME) by a variable of the container, and $$ by $.
+func expandAsKubelet(container *corev1.Container, text string) string {
+	return kubeletReference.ReplaceAllStringFunc(text, func(match string) string {
+		if match == "$$" {
+			return "$"
+		}
+		return cmp.Or(envText(container, strings.Trim(match, "$()")), match)
+	})
 }
 
 // refreshUntil runs the pod's second container until a file of a volume has some text.
@@ -141,6 +168,7 @@ func (s *standIn) refreshUntil(volume, name, text string) {
 func (s *standIn) startGame() {
 	s.t.Helper()
 	game := &s.pod.Spec.Containers[0]
+	s.setUpWorld(game)
 	dest := s.dir
 	if !isProxyImage(game) {
 		dest = cmp.Or(envText(game, "COPY_CONFIG_DEST"), filepath.Join(s.dir, "config"))
@@ -162,6 +190,45 @@ func (s *standIn) startGame() {
 	if patches := envText(game, "PATCH_DEFINITIONS"); patches != "" {
 		s.patch(s.resolve(game, patches))
 	}
+}
+
+// setUpWorld takes the text of a world's archive for its level.dat. It uses that only while the world's folder is missing.
+func (s *standIn) setUpWorld(game *corev1.Container) {
+	s.t.Helper()
+	level := filepath.Join(s.dir, cmp.Or(expandAsKubelet(game, envText(game, "LEVEL")), "world"))
+	_, err := os.Stat(level)
+	if archive := envText(game, "WORLD"); archive != "" && err != nil {
+		s.copyFile(s.resolve(game, archive), filepath.Join(level, "level.dat"))
+	}
+	datapacks := envText(game, "DATAPACKS")
+	if datapacks == "" {
+		return
+	}
+	zips, _ := filepath.Glob(filepath.Join(s.resolve(game, datapacks), "*.zip"))
+	if len(zips) == 0 {
+		s.t.Fatalf("the image stops: %s has no datapack", datapacks)
+	}
+	for _, zip := range zips {
+		s.copyFile(zip, filepath.Join(level, "datapacks", filepath.Base(zip)))
+	}
+}
+
+func (s *standIn) copyFile(from, to string) {
+	s.t.Helper()
+	content, err := os.ReadFile(from)
+	s.must(err)
+	s.writeFile(to, string(content))
+}
+
+// inShell returns what a script of the image makes of a text with variables.
+func (s *standIn) inShell(text string) string {
+	s.t.Helper()
+	game := &s.pod.Spec.Containers[0]
+	shell := exec.CommandContext(s.t.Context(), "bash", "--norc", "-c", `echo -n "`+text+`"`)
+	shell.Env = []string{"TYPE=" + envText(game, "TYPE"), "BASH_ENV=" + s.resolve(game, envText(game, "BASH_ENV"))}
+	output, err := shell.CombinedOutput()
+	s.must(err)
+	return string(output)
 }
 
 func (s *standIn) sync(game *corev1.Container, from, to string) {

@@ -54,7 +54,7 @@ func (s Setup) renderFile(f *file) error {
 		return err
 	}
 
-	if !f.seeded {
+	if !f.seeded && !slices.Contains(s.Rewritten, f.name) {
 		if err := s.undo(f, doc); err != nil {
 			return err
 		}

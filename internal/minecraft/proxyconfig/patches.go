@@ -122,7 +122,7 @@ func readPatchFile(path string) ([]patch, error) {
 func (s Setup) operationsOn(name string, patches []patch) []operation {
 	var operations []operation
 	for _, one := range patches {
-		target, _, err := fillIn(one.File)
+		target, _, err := FillIn(one.File)
 		if err != nil {
 			continue
 		}
@@ -161,7 +161,7 @@ func (a arguments) value() any {
 	if !isText {
 		return value
 	}
-	filled, complete, err := fillIn(text)
+	filled, complete, err := FillIn(text)
 	if err != nil || !complete {
 		return nil
 	}

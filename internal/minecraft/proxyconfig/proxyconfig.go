@@ -41,6 +41,10 @@ type Setup struct {
 	Whitelist bool `json:"whitelist,omitempty"`
 	// Lasting is true if Dir outlives the pod.
 	Lasting bool `json:"lasting,omitempty"`
+	// HasContent is true if the spec lists files to put into Dir.
+	HasContent bool `json:"hasContent,omitempty"`
+	// Rewritten are the files in Dir that have just been written from the spec, and so have no earlier settings to undo.
+	Rewritten []string `json:"-"`
 	// Removed are the fields that the spec once had, for a folder that has no record of its own.
 	Removed []string `json:"removed,omitempty"`
 

@@ -19,6 +19,8 @@ const (
 	FieldMode          = "configurationMode"
 	FieldProxyProtocol = "proxyProtocol"
 	FieldMaxPlayers    = "maxPlayers"
+	// FieldContent stands for plugins, mods, datapacks, world and files.
+	FieldContent = "content"
 	// FieldProperty is followed by the property's key.
 	FieldProperty = "properties."
 )

@@ -49,7 +49,7 @@ func (s Setup) readSeed(name string) (content []byte, exists bool, err error) {
 	if !fillsIn(filepath.Join(s.Dir, name)) {
 		return content, exists, nil
 	}
-	filled, _, err := fillIn(string(content))
+	filled, _, err := FillIn(string(content))
 	if err != nil {
 		return nil, false, err
 	}
@@ -87,9 +87,9 @@ func fillsIn(path string) bool {
 
 var placeholder = regexp.MustCompile(`\$\{[^}]+}`)
 
-// fillIn replaces each ${CFG_NAME} by the content of the file that CFG_NAME_FILE names, or else by that variable.
+// FillIn replaces each ${CFG_NAME} by the content of the file that CFG_NAME_FILE names, or else by that variable.
 // One that is not set stays, and complete is then false.
-func fillIn(text string) (filled string, complete bool, err error) {
+func FillIn(text string) (filled string, complete bool, err error) {
 	prefix, isSet := os.LookupEnv("REPLACE_ENV_VARIABLE_PREFIX")
 	if !isSet {
 		prefix = cmp.Or(os.Getenv("ENV_VARIABLE_PREFIX"), "CFG_")

@@ -41,7 +41,7 @@ func writeGameFile(dir, name string, content []byte) error {
 	folder := filepath.Dir(path)
 	// Mostly the folder is there already. Any other failure shows when the file is written.
 	if err := os.Mkdir(folder, 0o700); err == nil {
-		if err := copyOwnership(dirInfo, folder, 0o777); err != nil {
+		if err := CopyOwnership(dirInfo, folder, 0o777); err != nil {
 			return err
 		}
 	}
@@ -49,14 +49,14 @@ func writeGameFile(dir, name string, content []byte) error {
 	if err := os.WriteFile(temporary, content, 0o600); err != nil {
 		return err
 	}
-	if err := copyOwnership(dirInfo, temporary, 0o666); err != nil {
+	if err := CopyOwnership(dirInfo, temporary, 0o666); err != nil {
 		return err
 	}
 	return os.Rename(temporary, path)
 }
 
-// copyOwnership gives path the owner of model, and those of its rights that are in mask.
-func copyOwnership(model fs.FileInfo, path string, mask fs.FileMode) error {
+// CopyOwnership gives path the owner of model, and those of its rights that are in mask.
+func CopyOwnership(model fs.FileInfo, path string, mask fs.FileMode) error {
 	// tar knows where each system keeps a file's owner.
 	header, err := tar.FileInfoHeader(model, "")
 	if err != nil {

@@ -65,9 +65,10 @@ func deleteServers(
 	var writes []func() error
 	for _, server := range servers {
 		terms := minecraftv1.Drain{
-			DrainTimeout: cmp.Or(drain.DrainTimeout, server.Spec.DrainTimeout),
-			DrainSettle:  cmp.Or(drain.DrainSettle, server.Spec.DrainSettle),
-			DrainMessage: cmp.Or(drain.DrainMessage, server.Spec.DrainMessage),
+			DrainTimeout:    cmp.Or(drain.DrainTimeout, server.Spec.DrainTimeout),
+			DrainSettle:     cmp.Or(drain.DrainSettle, server.Spec.DrainSettle),
+			DrainMessage:    cmp.Or(drain.DrainMessage, server.Spec.DrainMessage),
+			DrainTransferTo: cmp.Or(drain.DrainTransferTo, server.Spec.DrainTransferTo),
 		}
 		lacksStopNow := stopsNow(group) && !stopsNow(server)
 		switch {

@@ -25,6 +25,11 @@ const (
 
 // rconCommands sends commands in the background, so that Reconcile never waits for a game. Each object has one at a time.
 type rconCommands struct {
+	// check, if set, returns an error for an answer that means failure.
+	check func(answer string) error
+	// repeats has a command sent again after a success too, for as long as it is asked for.
+	repeats bool
+
 	mu     sync.Mutex
 	latest map[ctrl.Request]*commandState
 	// passwords outlast their Secrets, which a foreground deletion, or that of the namespace, takes before the players are told.
@@ -62,7 +67,7 @@ func (c *rconCommands) send(
 		pod = pod.DeepCopy()
 		kept := c.passwords[owner]
 		go func() {
-			err := runCommand(context.WithoutCancel(ctx), secrets, pod, kept, command)
+			err := c.run(context.WithoutCancel(ctx), secrets, pod, kept, command)
 			log.FromContext(ctx).V(1).Info("Tried an RCON command", "pod", pod.Name, "id", id, "succeeded", err == nil)
 			c.finish(state, err)
 		}()
@@ -73,7 +78,7 @@ func (c *rconCommands) send(
 func (c *rconCommands) finish(state *commandState, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	state.done = err == nil
+	state.done = err == nil && !c.repeats
 	state.err = err
 	state.retryAt = time.Now().Add(commandRetry)
 }
@@ -106,12 +111,25 @@ func (c *rconCommands) keepPassword(ctx context.Context, secrets client.Reader, 
 	c.passwords[owner] = password
 }
 
-func runCommand(ctx context.Context, secrets client.Reader, pod *corev1.Pod, kept podPassword, command string) error {
+func (c *rconCommands) run(ctx context.Context, secrets client.Reader, pod *corev1.Pod, kept podPassword, command string) error {
 	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
-	console, err := gamepod.ConsoleOf(pod)
+	console, err := dialConsole(ctx, secrets, pod, kept)
 	if err != nil {
 		return err
+	}
+	defer console.Close()
+	answer, err := console.Run(ctx, command)
+	if err != nil || c.check == nil {
+		return err
+	}
+	return c.check(answer)
+}
+
+func dialConsole(ctx context.Context, secrets client.Reader, pod *corev1.Pod, kept podPassword) (*rcon.Client, error) {
+	console, err := gamepod.ConsoleOf(pod)
+	if err != nil {
+		return nil, err
 	}
 	password, err := console.ReadPassword(ctx, secrets)
 	isKept := kept.pod == pod.UID && kept.text != ""
@@ -119,8 +137,7 @@ func runCommand(ctx context.Context, secrets client.Reader, pod *corev1.Pod, kep
 	case apierrors.IsNotFound(err) && isKept:
 		password = kept.text
 	case err != nil:
-		return err
+		return nil, err
 	}
-	_, err = rcon.Once(ctx, gamepod.Address(pod.Status.PodIP, console.Port), password, command)
-	return err
+	return rcon.Dial(ctx, gamepod.Address(pod.Status.PodIP, console.Port), password)
 }

@@ -48,6 +48,8 @@ type MinecraftServerReconciler struct {
 	pinger    pinger
 	moves     moveFollower
 	commands  rconCommands
+	transfers rconCommands
+	access    accessApplier
 	refusals  hostnames.Refusals
 	routers   routerEntries
 	// knownSecrets holds the Secrets that were lately found to exist, so that a fleet does not ask for each pod.
@@ -61,6 +63,9 @@ func (r *MinecraftServerReconciler) SetupWithManager(mgr ctrl.Manager) error {
 	}
 	r.apiReader = mgr.GetAPIReader()
 	r.knownSecrets = utilcache.NewExpiring()
+	r.transfers.check = checkTransfer
+	// A player who was still logging in has missed the last one.
+	r.transfers.repeats = true
 
 	onSpecChange := builder.WithPredicates(predicate.GenerationChangedPredicate{})
 	onCordonChange := builder.WithPredicates(predicate.Funcs{UpdateFunc: cordonChanged})
@@ -68,6 +73,7 @@ func (r *MinecraftServerReconciler) SetupWithManager(mgr ctrl.Manager) error {
 		For(&minecraftv1.MinecraftServer{}).
 		WatchesRawSource(&r.pinger).
 		WatchesRawSource(&r.moves).
+		WatchesRawSource(&r.access).
 		Watches(&policyv1.PodDisruptionBudget{}, handler.EnqueueRequestsFromMapFunc(serverOfBudget)).
 		Watches(&minecraftv1.MinecraftCommand{}, handler.EnqueueRequestsFromMapFunc(heldServer)).
 		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(serverOfPod)).
@@ -152,6 +158,8 @@ func (r *MinecraftServerReconciler) forget(req ctrl.Request) {
 	r.pinger.watch(req, nil, setup.Clock(r.Clock))
 	r.moves.forget(req)
 	r.commands.forget(req)
+	r.transfers.forget(req)
+	r.access.forget(req)
 	r.routers.forget(req.NamespacedName)
 }
 
@@ -176,6 +184,7 @@ func (r *MinecraftServerReconciler) observeGame(s *serverScope) {
 	s.outdated = s.pod != nil && gamepod.Outdated(s.pod, s.plan)
 	s.now = clock.Now()
 	s.ping = r.pinger.watch(s.req, s.running, clock)
+	r.reconcileAccess(s)
 	s.gameReady = recordObserved(s.server, s.observed)
 	s.recordPlay()
 	gamepod.RecordConfigured(s.server, s.pod, s.plan)

@@ -39,6 +39,9 @@ func (r *MinecraftServerReconciler) reconcilePod(ctx context.Context, s *serverS
 	}
 	if server.Status.PlayerCount > 0 {
 		r.commands.keepPassword(ctx, r.uncached(), s.req, s.pod)
+		if server.Spec.DrainTransferTo != "" {
+			r.transfers.keepPassword(ctx, r.uncached(), s.req, s.pod)
+		}
 	}
 	switch {
 	case starts:
@@ -47,6 +50,9 @@ func (r *MinecraftServerReconciler) reconcilePod(ctx context.Context, s *serverS
 		return r.stopGame(ctx, server, s.pod, s.stop)
 	case s.stop.notice != "":
 		r.notifyPlayers(ctx, s)
+		if err := r.transferPlayers(ctx, s); err != nil {
+			return err
+		}
 	}
 	return r.relabelPod(ctx, server, s.pod)
 }
@@ -67,11 +73,15 @@ func (r *MinecraftServerReconciler) backupReadsWorld(ctx context.Context, server
 // notifyPlayers sends the drain's notice. A failure shows in the Draining condition, and holds nothing up.
 func (r *MinecraftServerReconciler) notifyPlayers(ctx context.Context, s *serverScope) {
 	_, err := r.commands.send(ctx, r.uncached(), s.req, s.stop.noticeID, s.pod, s.stop.notice)
-	if err == nil {
-		return
+	if err != nil {
+		s.explainDrain(`its players could not be told, as RCON fails: try "skerry mc rcon"`)
 	}
+}
+
+// explainDrain adds to the message of the Draining condition.
+func (s *serverScope) explainDrain(more string) {
 	draining, _ := status.Find(s.server.Status.Conditions, minecraftv1.ConditionDraining, s.server.Generation)
-	draining.Message += `; its players could not be told, as RCON fails: try "skerry mc rcon"`
+	draining.Message += "; " + more
 	setDraining(s.server, draining, s.now)
 }
 
@@ -81,6 +91,13 @@ func (r *MinecraftServerReconciler) startGame(ctx context.Context, server *minec
 		return err
 	}
 	plan.Pod.Labels = gamepod.Labels(server) // The plan was made while the last pod's drain still showed.
+	if preferred := gamepod.WithCPURequest(server, plan.Pod); preferred != nil {
+		err := r.createPod(ctx, server, preferred)
+		// Only the API server knows whether the namespace's LimitRanges and quotas leave room for the request.
+		if !apierrors.IsInvalid(err) && !apierrors.IsForbidden(err) {
+			return err
+		}
+	}
 	return r.createPod(ctx, server, plan.Pod)
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -99,8 +100,11 @@ func (r *MinecraftServerSetReconciler) reconcileServers(
 		for _, server := range servers {
 			// Retiring servers get the template too, for its drain timeout.
 			takesTemplate := !server.Claimed() || server.Retiring()
-			if takesTemplate && !template.isAppliedTo(server) {
-				writes = append(writes, func() error { return r.updateServer(ctx, server, template) })
+			switch {
+			case takesTemplate && !template.isAppliedTo(server):
+				writes = append(writes, func() error { return r.updateServer(ctx, server, template.applyTo) })
+			case !equality.Semantic.DeepEqual(server.Spec.Access, template.Spec.Access):
+				writes = append(writes, func() error { return r.updateServer(ctx, server, template.applyAccessTo) })
 			}
 		}
 	}
@@ -136,10 +140,10 @@ func planScale(servers []*minecraftv1.MinecraftServer, wanted int) (surplus []*m
 }
 
 func (r *MinecraftServerSetReconciler) updateServer(
-	ctx context.Context, cached *minecraftv1.MinecraftServer, template serverTemplate,
+	ctx context.Context, cached *minecraftv1.MinecraftServer, edit func(*minecraftv1.MinecraftServer),
 ) error {
 	server := cached.DeepCopy()
-	err := patch.Locked(ctx, r.Client, server, func() { template.applyTo(server) })
+	err := patch.Locked(ctx, r.Client, server, func() { edit(server) })
 	if client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("updating %s: %w", server.Name, err)
 	}

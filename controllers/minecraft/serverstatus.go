@@ -36,6 +36,8 @@ type observed struct {
 	ping    pingResult
 	// down is set if no game is to run, and says why.
 	down *status.Condition
+	// withheld is set while a new game lacks its whitelist and ops, and says so.
+	withheld *status.Condition
 	// outdated is true if the pod needs a restart to match the spec.
 	outdated bool
 	now      time.Time
@@ -142,6 +144,9 @@ func recordObserved(server *minecraftv1.MinecraftServer, o observed) status.Cond
 	recordPlayers(server, o.ping)
 	if ready.OK {
 		ready = pingCondition(s, o.ping)
+	}
+	if ready.OK && o.withheld != nil {
+		ready = *o.withheld
 	}
 	s.Ready = ready.OK
 	if s.Ready && s.ReadyTime == nil {

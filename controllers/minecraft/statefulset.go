@@ -141,6 +141,7 @@ func wantedServer(m member, itsTurn bool) *minecraftv1.MinecraftServer {
 	}
 	// These need no restart, so they do not wait their turn.
 	server.Spec.Drain = m.template.Spec.Drain
+	server.Spec.Access = m.template.Spec.Access
 	server.Spec.Hostnames = m.template.Spec.Hostnames
 	server.Spec.Sleep = m.template.Spec.Sleep
 	server.Spec.Home = m.template.Spec.Home

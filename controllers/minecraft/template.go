@@ -46,6 +46,11 @@ func (t serverTemplate) applyTo(server *minecraftv1.MinecraftServer) {
 	server.Annotations[minecraftv1.TemplateHashAnnotation] = t.hash
 }
 
+// applyAccessTo is for a server in game, which gets the rest of the template when its match is over.
+func (t serverTemplate) applyAccessTo(server *minecraftv1.MinecraftServer) {
+	server.Spec.Access = *t.Spec.Access.DeepCopy()
+}
+
 func (t serverTemplate) createServer(ctx context.Context, c client.Client, owner client.Object, name string) error {
 	server := &minecraftv1.MinecraftServer{
 		ObjectMeta: metav1.ObjectMeta{

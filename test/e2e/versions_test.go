@@ -73,7 +73,7 @@ func TestSlowClientsOfEachVersionJoinAndOutwaitAStart(t *testing.T) {
 		r.SetTable(tableOf(games, router.Route{Starting: true}, false))
 		time.AfterFunc(startTime, func() { r.SetTable(awake) })
 	})
-	wake := func(context.Context) error {
+	wake := func(context.Context, string) error {
 		start()
 		return nil
 	}

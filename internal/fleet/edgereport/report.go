@@ -58,6 +58,8 @@ type Workload struct {
 	Starting bool               `json:"starting,omitempty"`
 	// Moving is true while a world of its is between two clusters.
 	Moving bool `json:"moving,omitempty"`
+	// Whitelist is true if only some players may wake it or wait for it. Its router says which.
+	Whitelist bool `json:"whitelist,omitempty"`
 }
 
 // Encode leaves out the last workloads, if not all fit.

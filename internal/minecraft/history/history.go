@@ -17,9 +17,10 @@ import (
 	"skerry.dev/skerry/internal/kube/patch"
 )
 
-// Hash identifies the revision of a template. How servers drain is no part of it.
+// Hash identifies the revision of a template. How servers drain, and who may play on them, is no part of it.
 func Hash(template minecraftv1.MinecraftServerTemplate) string {
 	template.Spec.Drain = minecraftv1.Drain{}
+	template.Spec.Access = minecraftv1.Access{}
 	return names.Hash(8, template)
 }
 
@@ -67,6 +68,7 @@ func RollBack(ctx context.Context, c client.Client, deployment *minecraftv1.Mine
 
 	template := originalTemplate(set)
 	template.Spec.Drain = deployment.Spec.Template.Spec.Drain
+	template.Spec.Access = deployment.Spec.Template.Spec.Access
 	if err := patch.Merge(ctx, c, deployment, func() { deployment.Spec.Template = template }); err != nil {
 		return 0, fmt.Errorf("rolling %s back: %w", deployment.Name, err)
 	}

@@ -12,6 +12,9 @@ func TestARevisionKeepsTheHashThatItIsStoredUnder(t *testing.T) {
 	var template minecraftv1.MinecraftServerTemplate
 	template.Spec.Version = "1.21.4"
 	template.Spec.DrainTimeout = "5m"
+	template.Spec.DrainTransferTo = "play.example.com"
+	template.Spec.Whitelist = []minecraftv1.PlayerName{"alex"}
+	template.Spec.Ops = []minecraftv1.PlayerName{"steve"}
 	if got := Hash(template); got != "57ba0134" {
 		t.Errorf("got %s", got)
 	}

@@ -17,6 +17,9 @@ const (
 	IntentTransfer Intent = 3
 )
 
+// TransferProtocol is that of 1.20.5, the first version that can send its players to another server.
+const TransferProtocol = 766
+
 // MaxHandshake is the longest handshake, in bytes. It leaves room for the player's profile,
 // which BungeeCord appends to the host name.
 const MaxHandshake = 8 << 10

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"skerry.dev/skerry/internal/kube/status"
+	"skerry.dev/skerry/internal/minecraft/mcproto"
 	"skerry.dev/skerry/internal/netutil/relay"
 )
 
@@ -96,12 +97,22 @@ func (c *incoming) sendLogin(backend Backend) (*session, error) {
 		router.links.close(link, now)
 	}
 	early, _ := c.in.Peek(c.in.Buffered())
-	server, err := c.dial(backend, c.frame, c.login, early)
+	server, err := c.dial(backend, c.loginHandshake(backend), c.login, early)
 	if err != nil {
 		release()
 		return nil, err
 	}
 	return &session{backend: backend, server: server, release: release}, nil
+}
+
+// loginHandshake is the client's own, unless the server is not to learn of a transfer.
+func (c *incoming) loginHandshake(backend Backend) []byte {
+	if c.handshake.Intent != mcproto.IntentTransfer || !backend.AcceptsTransfers {
+		return c.frame
+	}
+	handshake := c.handshake
+	handshake.Intent = mcproto.IntentLogin
+	return handshake.Packet().Frame()
 }
 
 // tryBackends tries the best few servers in turn until use succeeds. Its errors are for the player to read.

@@ -52,5 +52,6 @@ func (r *Route) describe() edgereport.Workload {
 		Wakeable:   r.Wake != nil,
 		Starting:   r.Starting,
 		Moving:     r.Moving,
+		Whitelist:  r.whitelist != nil,
 	}
 }

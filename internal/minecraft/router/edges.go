@@ -3,6 +3,7 @@ package router
 import (
 	"cmp"
 	"context"
+	"errors"
 	"hash/crc32"
 	"maps"
 	"net/netip"
@@ -77,6 +78,8 @@ func (a allowedNames) entryFor(name, namespace string, decision hostnames.Decisi
 // jointRoute gathers all the clusters that serve one host name.
 type jointRoute struct {
 	Route
+	// wakeOwn is set if the hub has something to wake itself.
+	wakeOwn  wakeFunc
 	sleepers []Backend
 	edges    sets.Set[string]
 }
@@ -88,6 +91,10 @@ func newJointRoute(name string, own *Route, namespace string) *jointRoute {
 		j.Route = *own
 		j.Players = new(*own.Players)
 		j.Backends = slices.Clone(own.Backends)
+	}
+	// With no workload of the hub's own, the edges alone say who may wait.
+	if j.instance == "" {
+		j.whitelist = &whitelist{}
 	}
 	return j
 }
@@ -110,6 +117,7 @@ func (j *jointRoute) add(edge edgereport.Edge, w edgereport.Workload, name strin
 		ProxyProtocol: true,
 		Hostname:      name,
 	}
+	j.whitelist = j.whitelist.withEdge(backend, w.Whitelist)
 	j.Players.Online += backend.Players
 	j.Players.Max += clampCount(w.MaxPlayers)
 	if backend.MaxPlayers > 0 {
@@ -134,8 +142,9 @@ func clampCount(reported int32) int32 { return min(max(reported, 0), manySlots) 
 
 // finish has one cluster woken at a time, as each is needed.
 func (j *jointRoute) finish() *Route {
-	if j.Wake == nil && len(j.sleepers) > 0 {
-		j.Wake = j.wakeAnEdge
+	if len(j.sleepers) > 0 {
+		j.wakeOwn = j.Wake
+		j.Wake = j.wakeOne
 	}
 	if j.Starting {
 		j.wakeAnother = j.Wake
@@ -144,17 +153,26 @@ func (j *jointRoute) finish() *Route {
 	return &j.Route
 }
 
-// wakeAnEdge stops at the first edge that takes the request. If none does, it returns the last error.
-func (j *jointRoute) wakeAnEdge(context.Context) error {
-	var lastErr error
-	for _, edge := range j.sleepers[:min(len(j.sleepers), maxDials)] {
-		conn, err := askEdge(edge, requestWake, nil)
-		if err == nil {
-			return conn.Close()
+// wakeOne stops at the first cluster that takes the request, the hub before its edges. If none does, it returns the last error.
+func (j *jointRoute) wakeOne(ctx context.Context, player string) error {
+	var err error
+	if j.wakeOwn != nil {
+		err = j.wakeOwn(ctx, player)
+		if !errors.Is(err, errNotListed) {
+			return err
 		}
-		lastErr = err
 	}
-	return lastErr
+	failures := 0
+	for _, edge := range j.sleepers[:min(len(j.sleepers), maxTries)] {
+		err = askEdgeAbout(edge, requestWake, player)
+		if !errors.Is(err, errNotListed) {
+			failures++
+		}
+		if err == nil || failures == maxDials {
+			break
+		}
+	}
+	return err
 }
 
 // startTimeout is how long one cluster that is starting keeps the others asleep.

@@ -18,10 +18,12 @@ import (
 )
 
 // A hub's router opens a connection to an edge's with a packet that has one of these IDs and names a route.
-// After requestPass come a PROXY header and the client's own bytes.
+// After requestPass come a PROXY header and the client's own bytes. The other two also name a player.
 const (
 	requestPass int32 = iota + 1
 	requestWake
+	// requestListed asks whether the player may wait. It goes only to an edge that has reported a whitelist.
+	requestListed
 )
 
 // The edge's answer is one byte, before any of a server's. It hangs up if it has nothing else to say.
@@ -30,6 +32,7 @@ const (
 	answerFull
 	// answerMoving has the hub hold the player, though the edge's report may not say so yet.
 	answerMoving
+	answerNotListed
 )
 
 // answerTimeout lets an edge try all that it would for a player of its own.
@@ -41,9 +44,8 @@ var (
 )
 
 // askEdge returns the connection once the edge has taken the request.
-func askEdge(edge Backend, request int32, rest []byte) (relay.Conn, error) {
-	packet := mcproto.Packet{ID: request, Body: mcproto.Body{}.Text(edge.Hostname)}
-	conn, err := relay.Send(edge.Address, append(packet.Frame(), rest...), dialTimeout)
+func askEdge(edge Backend, request mcproto.Packet, rest []byte) (relay.Conn, error) {
+	conn, err := relay.Send(edge.Address, append(request.Frame(), rest...), dialTimeout)
 	if err != nil {
 		return nil, err
 	}
@@ -52,6 +54,20 @@ func askEdge(edge Backend, request int32, rest []byte) (relay.Conn, error) {
 		return nil, err
 	}
 	return conn, nil
+}
+
+// passToEdge hands a client's opening over.
+func passToEdge(edge Backend, opening []byte) (relay.Conn, error) {
+	return askEdge(edge, mcproto.Packet{ID: requestPass, Body: mcproto.Body{}.Text(edge.Hostname)}, opening)
+}
+
+// askEdgeAbout makes a request for a player who stays at the hub.
+func askEdgeAbout(edge Backend, request int32, player string) error {
+	conn, err := askEdge(edge, mcproto.Packet{ID: request, Body: mcproto.Body{}.Text(edge.Hostname).Text(player)}, nil)
+	if err != nil {
+		return err
+	}
+	return conn.Close()
 }
 
 func readEdgeAnswer(conn relay.Conn) error {
@@ -65,6 +81,8 @@ func readEdgeAnswer(conn relay.Conn) error {
 		return conn.SetReadDeadline(time.Time{})
 	case answerMoving:
 		return errEdgeMoving
+	case answerNotListed:
+		return errNotListed
 	}
 	return errEdgeFull
 }
@@ -97,15 +115,17 @@ func (c *incoming) openForHub(ctx context.Context, deadline time.Time) (server r
 	if err != nil {
 		return nil, nil, err
 	}
-	c.hubRoute = request.Fields().Text()
+	fields := request.Fields()
+	c.hubRoute = fields.Text()
 	route := c.currentRoute()
 	if route == nil || c.hubRoute == "" {
 		c.result = resultUnknownHost
 		return nil, nil, errors.New("the hub asks for a host name that is not offered")
 	}
 
-	if request.ID == requestWake {
-		return nil, nil, c.wakeForHub(ctx, route)
+	if request.ID == requestWake || request.ID == requestListed {
+		c.player = fields.Text()
+		return nil, nil, c.answerAboutPlayer(ctx, route, request.ID)
 	}
 	if err := c.readPassedOn(deadline); err != nil {
 		return nil, nil, err
@@ -128,11 +148,15 @@ func (c *incoming) openForHub(ctx context.Context, deadline time.Time) (server r
 	return s.server, c.recordJoin(ctx, s), nil
 }
 
-func (c *incoming) wakeForHub(ctx context.Context, route *Route) error {
+func (c *incoming) answerAboutPlayer(ctx context.Context, route *Route, request int32) error {
 	c.route = route.Name
+	if !route.whitelist.has(c.player) {
+		c.result = resultNotListed
+		return c.answerHub(answerNotListed)
+	}
 	c.result = resultStarting
-	if route.Wake != nil {
-		c.wake(ctx, route)
+	if request == requestWake && route.Wake != nil {
+		c.wake(ctx, route, c.player)
 	}
 	return c.answerHub(answerTaken)
 }

@@ -124,9 +124,9 @@ func expectHangUp(t *testing.T, conns ...net.Conn) {
 }
 
 // recordingWake returns a Route's Wake, and a channel that has an item for each call.
-func recordingWake() (wake func(context.Context) error, calls chan struct{}) {
+func recordingWake() (wake wakeFunc, calls chan struct{}) {
 	calls = make(chan struct{}, 100)
-	wake = func(context.Context) error {
+	wake = func(context.Context, string) error {
 		calls <- struct{}{}
 		return nil
 	}

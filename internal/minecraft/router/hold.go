@@ -32,7 +32,11 @@ func (c *incoming) worthWaiting(route *Route) bool {
 func (r *Route) onItsWay() bool { return r != nil && (r.Wake != nil || r.Starting || r.Moving) }
 
 // hold wakes the workload if it sleeps, and keeps the player waiting for it.
-func (c *incoming) hold(ctx context.Context) (*session, error) {
+func (c *incoming) hold(ctx context.Context, route *Route) (*session, error) {
+	if route != nil && !route.whitelist.admits(c.player) {
+		c.result = resultNotListed
+		return nil, errNotListed
+	}
 	if !c.canKeepAlive() {
 		return c.awaitServer(ctx, c.Hold, nil)
 	}
@@ -63,7 +67,7 @@ func (c *incoming) awaitServer(ctx context.Context, limit time.Duration, lost <-
 			return s, err
 		}
 		if route != nil && route.Wake != nil {
-			c.wake(ctx, route)
+			c.wake(ctx, route, c.player)
 		}
 		if route.onItsWay() {
 			// Even a short Hold has to last until the next look.
@@ -99,13 +103,13 @@ func (c *incoming) comeBackLater(route *Route) notice {
 }
 
 // wake does not wait. All the players who ask within wakeRetry make one request.
-func (r *Router) wake(ctx context.Context, route *Route) {
+func (r *Router) wake(ctx context.Context, route *Route, player string) {
 	r.wakes.DoChan(route.Name, func() (any, error) {
 		ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
 		defer cancel()
 		wakes.WithLabelValues(route.Name).Inc()
 		log.FromContext(ctx).Info("Asking a workload to wake", "route", route.Name)
-		if err := route.Wake(ctx); err != nil {
+		if err := route.Wake(ctx, player); err != nil {
 			log.FromContext(ctx).Error(err, "Waking a workload", "route", route.Name)
 		}
 		time.Sleep(wakeRetry)

@@ -137,7 +137,7 @@ func (c *incoming) dial(backend Backend, packets ...[]byte) (relay.Conn, error) 
 	parts := append([][]byte{header}, packets...)
 	opening := slices.Concat(parts...)
 	if backend.isEdge() {
-		return askEdge(backend, requestPass, opening)
+		return passToEdge(backend, opening)
 	}
 	return relay.Send(backend.Address, opening, dialTimeout)
 }

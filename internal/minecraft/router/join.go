@@ -50,7 +50,7 @@ func (c *incoming) findServer(ctx context.Context) (*session, error) {
 	route := c.currentRoute()
 	s, err := c.connect(ctx, route)
 	if err != nil && c.mayWake && c.worthWaiting(route) {
-		s, err = c.hold(ctx)
+		s, err = c.hold(ctx, route)
 	}
 	if err != nil && c.result == resultFull {
 		s = c.reclaim(ctx)

@@ -15,6 +15,7 @@ const (
 	resultUnavailable = "unavailable"
 	resultFull        = "full"
 	resultStarting    = "starting"
+	resultNotListed   = "not_whitelisted"
 	resultRateLimited = "rate_limited"
 	resultInvalid     = "invalid"
 	resultOverloaded  = "overloaded"

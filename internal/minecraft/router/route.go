@@ -29,6 +29,7 @@ type routeTarget struct {
 	sleeper client.Object
 	// moving is true while a server's world is between two clusters.
 	moving bool
+	access minecraftv1.Access
 }
 
 func targetOf(workload hostnames.Workload, groups serverGroups) routeTarget {
@@ -36,6 +37,7 @@ func targetOf(workload hostnames.Workload, groups serverGroups) routeTarget {
 	switch w := workload.(type) {
 	case *minecraftv1.MinecraftDeployment:
 		target.isPool = true
+		target.access = w.Spec.Template.Spec.Access
 		target.newestHash = w.Status.TemplateHash
 		if !w.Status.Asleep {
 			target.servers = groups[group{w.Namespace, minecraftv1.DeploymentLabel, w.Name}]
@@ -48,11 +50,13 @@ func targetOf(workload hostnames.Workload, groups serverGroups) routeTarget {
 		}
 	case *minecraftv1.MinecraftStatefulSet:
 		target.isPool = true
+		target.access = w.Spec.Template.Spec.Access
 		target.servers = groups[group{w.Namespace, minecraftv1.StatefulSetLabel, w.Name}]
 		if wantsServers(w.Spec.Replicas) && hasWorlds(w.Spec.Share) {
 			target.sleep = w.Spec.Sleep
 		}
 	case *minecraftv1.MinecraftServer:
+		target.access = w.Spec.Access
 		target.servers = []*minecraftv1.MinecraftServer{w}
 		if !w.Spec.Stopped && w.HasWorld() {
 			target.sleep = w.Spec.Sleep
@@ -94,6 +98,7 @@ func routeFor(c client.Client, workload hostnames.Workload, groups serverGroups)
 		LocalOnly: workload.GetAnnotations()[minecraftv1.LocalOnlyAnnotation] == "true",
 		namespace: workload.GetNamespace(),
 		instance:  string(workload.GetUID()),
+		whitelist: whitelistOf(target.access),
 	}
 	for _, server := range target.servers {
 		route.Players.Online += server.Status.PlayerCount
@@ -113,7 +118,7 @@ func routeFor(c client.Client, workload hostnames.Workload, groups serverGroups)
 		}
 	}
 	if sleeper != nil {
-		route.Wake = wakeFunc(c, sleeper)
+		route.Wake = wakeByPatch(c, sleeper, route.whitelist)
 	}
 	return route
 }
@@ -134,12 +139,13 @@ func (t routeTarget) takesPlayers(server *minecraftv1.MinecraftServer) bool {
 func (t routeTarget) backend(server *minecraftv1.MinecraftServer) Backend {
 	outdated := t.newestHash != "" && server.Labels[minecraftv1.TemplateHashLabel] != t.newestHash
 	return Backend{
-		Address:       gamepod.Address(server.Status.PodIP, server.Status.Port),
-		Players:       server.Status.PlayerCount,
-		MaxPlayers:    server.Status.MaxPlayers,
-		Fallback:      server.Status.Cordoned || outdated,
-		ProxyProtocol: server.Status.ProxyProtocol,
-		Server:        client.ObjectKeyFromObject(server),
+		Address:          gamepod.Address(server.Status.PodIP, server.Status.Port),
+		Players:          server.Status.PlayerCount,
+		MaxPlayers:       server.Status.MaxPlayers,
+		Fallback:         server.Status.Cordoned || outdated,
+		ProxyProtocol:    server.Status.ProxyProtocol,
+		AcceptsTransfers: server.Spec.DrainTransferTo != "",
+		Server:           client.ObjectKeyFromObject(server),
 	}
 }
 
@@ -165,8 +171,11 @@ func isWaking(server *minecraftv1.MinecraftServer) bool {
 	return reason == minecraftv1.ReasonAsleep || reason == minecraftv1.ReasonStarting || reason == skerrymeta.ReasonPending
 }
 
-func wakeFunc(c client.Client, sleeper client.Object) func(context.Context) error {
-	return func(ctx context.Context) error {
+func wakeByPatch(c client.Client, sleeper client.Object, listed *whitelist) wakeFunc {
+	return func(ctx context.Context, player string) error {
+		if !listed.has(player) {
+			return errNotListed
+		}
 		// The answer is decoded into the object, and sleeper is the cache's own.
 		obj := sleeper.DeepCopyObject().(client.Object)
 		return c.Status().Patch(ctx, obj, client.RawPatch(types.MergePatchType, []byte(minecraftv1.WakePatch)))

@@ -28,7 +28,7 @@ type Route struct {
 	// Sleep is set if the workload can sleep. Its players are then held while it starts.
 	Sleep *minecraftv1.Sleep
 	// Wake is set while there is something to wake.
-	Wake func(context.Context) error
+	Wake wakeFunc
 	// Starting is true while a workload that can sleep has a server on its way up.
 	Starting bool
 	// Moving is true while a server's world is between two clusters. Players are held then too.
@@ -41,8 +41,13 @@ type Route struct {
 	// instance tells apart the workloads that share a Name, at once or in turn.
 	instance string
 	// wakeAnother takes the place of Wake if what is starting takes too long.
-	wakeAnother func(context.Context) error
+	wakeAnother wakeFunc
+	// whitelist is nil if anyone may wake the workload, and wait for it.
+	whitelist *whitelist
 }
+
+// wakeFunc wakes a workload for a player. It returns errNotListed if its whitelist lacks them.
+type wakeFunc = func(ctx context.Context, player string) error
 
 // Backend is a server that takes players.
 type Backend struct {
@@ -53,6 +58,8 @@ type Backend struct {
 	// Fallback marks a server of an older revision, or on a cordoned node. It is used once the others are full.
 	Fallback      bool
 	ProxyProtocol bool
+	// AcceptsTransfers has a transferred player passed on as any other, so that the game needs no setting and no restart.
+	AcceptsTransfers bool
 	// Hostname is set if the backend is an edge's router, and names the route there.
 	Hostname string
 	// Server is set if the backend is a MinecraftServer.

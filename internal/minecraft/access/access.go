@@ -1,0 +1,233 @@
+// Package access gives a running game the whitelist and the ops of its spec, by the commands of its console.
+package access
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
+)
+
+// ErrUnreachable is what a Console wraps if a command was not even sent. It ends a pass, which no other error about a name does.
+var ErrUnreachable = errors.New("RCON cannot be used")
+
+// Console runs one command, and returns the game's answer.
+type Console func(command string) (answer string, err error)
+
+// Result is how a pass has ended.
+type Result struct {
+	// Record is the one for the next pass, also after an error.
+	Record minecraftv1.AccessRecord
+	// WhitelistOn is true if the game has said that it is.
+	WhitelistOn bool
+	// Refused has a line for each name that is not as the spec wants it.
+	Refused []string
+	// Err is what has cut the pass short.
+	Err error
+}
+
+// pass is one call of Apply.
+type pass struct {
+	Result
+	console   Console
+	wanted    minecraftv1.Access
+	whitelist *list
+	ops       *list
+}
+
+// list is the whitelist or the ops.
+type list struct {
+	commands
+	wanted []minecraftv1.PlayerName
+	// added has the recorded names, and is true for those that Skerry has put on the list.
+	added map[string]bool
+	// shown has the names that the game has listed. It has no command that lists its ops.
+	shown sets.Set[string]
+}
+
+// Apply brings a game from what record says to what is wanted. It can be repeated. isNew is true for a game that nobody is sent to yet.
+func Apply(console Console, wanted minecraftv1.Access, record minecraftv1.AccessRecord, isNew bool) Result {
+	p := &pass{
+		Result:    Result{Record: record},
+		console:   console,
+		wanted:    wanted,
+		whitelist: newList(whitelistCommands, wanted.Whitelist, record.Whitelist),
+		ops:       newList(opCommands, wanted.Ops, record.Ops),
+	}
+	// With enforce-whitelist, turning the list on or taking a name off it kicks all who are not on it.
+	// So where people play, the new names come first.
+	steps := []func() error{p.readWhitelist, p.addNames, p.switchWhitelist, p.removeNames}
+	if isNew {
+		steps = []func() error{p.switchWhitelist, p.readWhitelist, p.addNames, p.removeNames}
+	}
+	for _, step := range steps {
+		p.Err = step()
+		if p.Err != nil {
+			break
+		}
+	}
+	p.Record.Whitelist = p.whitelist.record()
+	p.Record.Ops = p.ops.record()
+	return p.Result
+}
+
+func newList(commands commands, wanted []minecraftv1.PlayerName, record minecraftv1.ListRecord) *list {
+	l := &list{commands: commands, wanted: wanted, added: map[string]bool{}}
+	for _, name := range record.Added {
+		l.added[name] = true
+	}
+	// Removing the whole field undoes only what Skerry did.
+	if len(wanted) > 0 {
+		for _, name := range record.Found {
+			l.added[name] = false
+		}
+	}
+	// The router can write a status too, so a record is not trusted to hold only names.
+	maps.DeleteFunc(l.added, func(name string, _ bool) bool { return !validName.MatchString(name) })
+	return l
+}
+
+func (l *list) record() minecraftv1.ListRecord {
+	var record minecraftv1.ListRecord
+	for _, name := range slices.Sorted(maps.Keys(l.added)) {
+		if l.added[name] {
+			record.Added = append(record.Added, name)
+		} else {
+			record.Found = append(record.Found, name)
+		}
+	}
+	return record
+}
+
+// noteFound leaves a name Skerry's if an earlier pass has added it.
+func (l *list) noteFound(name string) {
+	if !l.added[name] {
+		l.added[name] = false
+	}
+}
+
+// unwanted returns the recorded names that the spec has dropped.
+func (l *list) unwanted() []string {
+	names := sets.KeySet(l.added)
+	for _, name := range l.wanted {
+		names.Delete(name.Canonical())
+	}
+	return sets.List(names)
+}
+
+func (p *pass) switchWhitelist() error {
+	wantsOn := len(p.wanted.Whitelist) > 0
+	if !wantsOn && !p.Record.TurnedOn {
+		return nil
+	}
+	state := "off"
+	if wantsOn {
+		state = "on"
+	}
+	command := "whitelist " + state
+	answer, err := p.console(command)
+	if err != nil {
+		return err
+	}
+	if !says(answer, "turned "+state) {
+		return fmt.Errorf("the game answers %q with %s", command, quote(answer))
+	}
+	changed := !says(answer, "already turned")
+	p.Record.TurnedOn = wantsOn && (changed || p.Record.TurnedOn)
+	p.WhitelistOn = wantsOn
+	return nil
+}
+
+// readWhitelist spares the game a look-up for each name that it has.
+func (p *pass) readWhitelist() error {
+	if len(p.whitelist.wanted) == 0 && len(p.whitelist.added) == 0 {
+		return nil
+	}
+	answer, err := p.console("whitelist list")
+	p.whitelist.shown = namesIn(answer)
+	return err
+}
+
+func (p *pass) addNames() error {
+	for _, l := range []*list{p.whitelist, p.ops} {
+		seen := sets.New[string]()
+		for _, name := range l.wanted {
+			if seen.Has(name.Canonical()) {
+				continue
+			}
+			seen.Insert(name.Canonical())
+			if err := p.add(l, name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (p *pass) add(l *list, name minecraftv1.PlayerName) error {
+	key := name.Canonical()
+	if l.shown.Has(key) {
+		l.noteFound(key)
+		return nil
+	}
+	command, viaFloodgate := l.line(l.add, string(name))
+	answer, err := p.console(command)
+	switch {
+	case errors.Is(err, ErrUnreachable):
+		return err
+	case err != nil:
+		l.added[key] = true // The game may have carried it out.
+		p.refuse(command, err.Error())
+	case viaFloodgate && !says(answer, unknownCommand):
+		l.added[key] = true
+		p.refuse(command, floodgatePending)
+	case says(answer, l.wasAdded...):
+		l.added[key] = true
+	case says(answer, l.wasThere...):
+		l.noteFound(key)
+	default:
+		p.refuse(command, quote(answer))
+	}
+	return nil
+}
+
+func (p *pass) removeNames() error {
+	for _, l := range []*list{p.ops, p.whitelist} {
+		for _, name := range l.unwanted() {
+			if err := p.remove(l, name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (p *pass) remove(l *list, name string) error {
+	command, viaFloodgate := l.line(l.remove, name)
+	notShown := l.shown != nil && !l.shown.Has(name)
+	if viaFloodgate && notShown {
+		delete(l.added, name)
+		return nil
+	}
+	// A name that is not shown is sent all the same: the list may have its player under an earlier one.
+	answer, err := p.console(command)
+	switch {
+	case errors.Is(err, ErrUnreachable):
+		return err
+	case err != nil:
+		p.refuse(command, err.Error())
+	case viaFloodgate && !says(answer, unknownCommand):
+		p.refuse(command, floodgatePending)
+	case notShown || says(answer, l.isGone...):
+		delete(l.added, name)
+	default:
+		p.refuse(command, quote(answer))
+	}
+	return nil
+}
+
+func (p *pass) refuse(command, cause string) { p.Refused = append(p.Refused, command+": "+cause) }

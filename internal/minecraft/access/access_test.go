@@ -1,0 +1,196 @@
+package access
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+	"pgregory.net/rapid"
+
+	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
+)
+
+type names = []minecraftv1.PlayerName
+
+// game answers as one of 1.13 or later. It knows no player called "nobody".
+type game struct {
+	on             bool
+	whitelist, ops sets.Set[string]
+	heard          []string
+}
+
+func newGame() *game { return &game{whitelist: sets.New[string](), ops: sets.New[string]()} }
+
+func (g *game) run(line string) (string, error) {
+	g.heard = append(g.heard, line)
+	space := strings.LastIndex(line, " ")
+	command := line[:space]
+	name := strings.ToLower(line[space+1:])
+	edit := func(list sets.Set[string], listed bool, changed, unchanged string) (string, error) {
+		switch {
+		case name == "nobody":
+			return "That player does not exist", nil
+		case list.Has(name) == listed:
+			return unchanged, nil
+		case listed:
+			list.Insert(name)
+		default:
+			list.Delete(name)
+		}
+		return fmt.Sprintf(changed, name), nil
+	}
+	switch command {
+	case "whitelist add":
+		return edit(g.whitelist, true, "Added %s to the whitelist", "Player is already whitelisted")
+	case "whitelist remove":
+		return edit(g.whitelist, false, "Removed %s from the whitelist", "Player is not whitelisted")
+	case "op":
+		return edit(g.ops, true, "Made %s a server operator", "Nothing changed. The player already is an operator")
+	case "deop":
+		return edit(g.ops, false, "Made %s no longer a server operator", "Nothing changed. The player is not an operator")
+	case "fwhitelist add":
+		g.whitelist.Insert("." + name)
+		return "", nil
+	case "fwhitelist remove":
+		g.whitelist.Delete("." + name)
+		return "", nil
+	}
+	if name == "list" {
+		return fmt.Sprintf("There are %d whitelisted player(s): %s", len(g.whitelist), strings.Join(sets.List(g.whitelist), ", ")), nil
+	}
+	if g.on == (name == "on") {
+		return "Whitelist is already turned " + name, nil
+	}
+	g.on = !g.on
+	return "§aWhitelist is now turned " + name + "\n", nil
+}
+
+func canonical(list names) sets.Set[string] {
+	all := sets.New[string]()
+	for _, name := range list {
+		all.Insert(name.Canonical())
+	}
+	return all
+}
+
+func TestEditsReachTheGameAndRemovingTheFieldsUndoesThem(t *testing.T) {
+	someNames := rapid.SliceOfN(rapid.SampledFrom(names{"alex", "Alex", "steve", "and", ".Bedrock", "kai"}), 0, 4)
+	rapid.Check(t, func(t *rapid.T) {
+		g := newGame()
+		wasOn := rapid.Bool().Draw(t, "on")
+		g.on = wasOn
+		g.whitelist.Insert("friend")
+		g.ops.Insert("owner")
+		var record minecraftv1.AccessRecord
+		edits := make([]minecraftv1.Access, rapid.IntRange(1, 5).Draw(t, "edits"))
+		for i := range len(edits) - 1 {
+			edits[i] = minecraftv1.Access{Whitelist: someNames.Draw(t, "whitelist"), Ops: someNames.Draw(t, "ops")}
+		}
+		for _, wanted := range edits {
+			left := rapid.IntRange(0, 8).Draw(t, "commands before a cut")
+			cut := func(line string) (string, error) {
+				left--
+				if left < 0 {
+					return "", ErrUnreachable
+				}
+				return g.run(line)
+			}
+			// Floodgate's changes show in the pass after them.
+			var result Result
+			for _, console := range []Console{cut, g.run, g.run} {
+				result = Apply(console, wanted, record, rapid.Bool().Draw(t, "new"))
+				record = result.Record
+			}
+			listsMatch := g.whitelist.Equal(canonical(wanted.Whitelist).Insert("friend")) &&
+				g.ops.Equal(canonical(wanted.Ops).Insert("owner"))
+			wantsOn := len(wanted.Whitelist) > 0
+			if !listsMatch || g.on != (wasOn || wantsOn) || result.WhitelistOn != wantsOn || result.Err != nil || result.Refused != nil {
+				t.Fatalf("for %+v, the game is %+v, and the result %+v", wanted, g, result)
+			}
+		}
+		if !reflect.DeepEqual(record, minecraftv1.AccessRecord{}) {
+			t.Fatalf("the record is still %+v", record)
+		}
+	})
+}
+
+func TestANameThatWasThereGoesWhenTakenOutButNotWithTheField(t *testing.T) {
+	g := newGame()
+	g.whitelist.Insert("alex", "steve")
+	var record minecraftv1.AccessRecord
+	for _, whitelist := range []names{{"Alex", "Steve", "Kai"}, {"Alex", "Kai"}, nil} {
+		record = Apply(g.run, minecraftv1.Access{Whitelist: whitelist}, record, false).Record
+	}
+	if !g.whitelist.Equal(sets.New("alex")) {
+		t.Errorf("got %v", g.whitelist)
+	}
+}
+
+func TestANewGameIsClosedFirstAndARunningOneLast(t *testing.T) {
+	wanted := minecraftv1.Access{Whitelist: names{"Alex", "alex"}, Ops: names{"Kai"}}
+	record := minecraftv1.AccessRecord{Ops: minecraftv1.ListRecord{Added: []string{"old", "@a"}}}
+	for isNew, want := range map[bool][]string{
+		true:  {"whitelist on", "whitelist list", "whitelist add Alex", "op Kai", "deop old"},
+		false: {"whitelist list", "whitelist add Alex", "op Kai", "whitelist on", "deop old"},
+	} {
+		g := newGame()
+		Apply(g.run, wanted, record, isNew)
+		if !slices.Equal(g.heard, want) {
+			t.Errorf("got %q, want %q", g.heard, want)
+		}
+	}
+}
+
+func TestANameThatFailsHoldsNoOtherUp(t *testing.T) {
+	g := newGame()
+	console := func(line string) (string, error) {
+		if line == "whitelist add slow" {
+			return "", errors.New("no answer")
+		}
+		return g.run(line)
+	}
+	result := Apply(console, minecraftv1.Access{Whitelist: names{"nobody", "slow", "alex"}}, minecraftv1.AccessRecord{}, true)
+	refused := []string{`whitelist add nobody: "That player does not exist"`, "whitelist add slow: no answer"}
+	recorded := slices.Equal(result.Record.Whitelist.Added, []string{"alex", "slow"})
+	if !g.whitelist.Has("alex") || !slices.Equal(result.Refused, refused) || !recorded {
+		t.Errorf("got %+v", result)
+	}
+}
+
+func TestAGameWithoutTheCommandsIsNotTakenToBeClosed(t *testing.T) {
+	unknown := func(string) (string, error) { return "Unknown or incomplete command", nil }
+	result := Apply(unknown, minecraftv1.Access{Whitelist: names{"alex"}}, minecraftv1.AccessRecord{}, true)
+	if result.WhitelistOn || result.Err == nil {
+		t.Errorf("got %+v", result)
+	}
+}
+
+func TestTheAnswersOfAGameBefore113(t *testing.T) {
+	answers := map[string]string{
+		"whitelist on":         "Turned on the whitelist",
+		"whitelist list":       "There are 3 (out of 9 seen) whitelisted players:Alex, Old and Kai",
+		"whitelist add Steve":  "Added Steve to the whitelist",
+		"whitelist remove old": "Removed old from the whitelist",
+		"op Kai":               "Opped Kai",
+		"deop old":             "De-opped old",
+		"deop gone":            "Could not de-op gone",
+	}
+	console := func(line string) (string, error) { return answers[line], nil }
+	record := minecraftv1.AccessRecord{
+		Whitelist: minecraftv1.ListRecord{Added: []string{"old"}},
+		Ops:       minecraftv1.ListRecord{Added: []string{"gone", "old"}},
+	}
+	got := Apply(console, minecraftv1.Access{Whitelist: names{"Alex", "Kai", "Steve"}, Ops: names{"Kai"}}, record, true)
+	want := Result{WhitelistOn: true, Record: minecraftv1.AccessRecord{
+		TurnedOn:  true,
+		Whitelist: minecraftv1.ListRecord{Added: []string{"steve"}, Found: []string{"alex", "kai"}},
+		Ops:       minecraftv1.ListRecord{Added: []string{"kai"}},
+	}}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v", got)
+	}
+}

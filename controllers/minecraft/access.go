@@ -41,7 +41,7 @@ func (r *MinecraftServerReconciler) reconcileAccess(s *serverScope) {
 	case wasReady:
 	case result == nil:
 		s.withheld = ptr.To(starting)
-	case len(server.Spec.Whitelist) > 0 && !result.WhitelistOn:
+	case len(server.Spec.Whitelist) > 0 && (!result.WhitelistOn || result.Err != nil):
 		s.withheld = ptr.To(status.False(minecraftv1.ReasonStarting, "nobody is sent here until the whitelist is on; %s", applied.Message))
 	}
 }

@@ -51,6 +51,10 @@ type list struct {
 
 // Apply brings a game from what record says to what is wanted. It can be repeated. isNew is true for a game that nobody is sent to yet.
 func Apply(console Console, wanted minecraftv1.Access, record minecraftv1.AccessRecord, isNew bool) Result {
+	// Removing the whole whitelist undoes only what Skerry did. The last op has to lose their rights like any other.
+	if len(wanted.Whitelist) == 0 {
+		record.Whitelist.Found = nil
+	}
 	p := &pass{
 		Result:    Result{Record: record},
 		console:   console,
@@ -63,6 +67,10 @@ func Apply(console Console, wanted minecraftv1.Access, record minecraftv1.Access
 	steps := []func() error{p.readWhitelist, p.addNames, p.switchWhitelist, p.removeNames}
 	if isNew {
 		steps = []func() error{p.switchWhitelist, p.readWhitelist, p.addNames, p.removeNames}
+	}
+	// The game knows a player by UUID. So removing the former name of one who has a new one removes that too.
+	if len(p.whitelist.unwanted()) > 0 || len(p.ops.unwanted()) > 0 {
+		steps = append(steps, p.addNamesAgain)
 	}
 	for _, step := range steps {
 		p.Err = step()
@@ -80,11 +88,8 @@ func newList(commands commands, wanted []minecraftv1.PlayerName, record minecraf
 	for _, name := range record.Added {
 		l.added[name] = true
 	}
-	// Removing the whole field undoes only what Skerry did.
-	if len(wanted) > 0 {
-		for _, name := range record.Found {
-			l.added[name] = false
-		}
+	for _, name := range record.Found {
+		l.added[name] = false
 	}
 	// The router can write a status too, so a record is not trusted to hold only names.
 	maps.DeleteFunc(l.added, func(name string, _ bool) bool { return !validName.MatchString(name) })
@@ -166,6 +171,17 @@ func (p *pass) addNames() error {
 		}
 	}
 	return nil
+}
+
+// addNamesAgain reports no name a second time. If one was refused, the pass is repeated anyway.
+func (p *pass) addNamesAgain() error {
+	if len(p.Refused) > 0 {
+		return nil
+	}
+	if err := p.readWhitelist(); err != nil {
+		return err
+	}
+	return p.addNames()
 }
 
 func (p *pass) add(l *list, name minecraftv1.PlayerName) error {

@@ -130,12 +130,32 @@ func TestANameThatWasThereGoesWhenTakenOutButNotWithTheField(t *testing.T) {
 	}
 }
 
+func TestTheLastOpLosesTheirRightsWhoeverGaveThem(t *testing.T) {
+	g := newGame()
+	g.ops.Insert("alex")
+	record := Apply(g.run, minecraftv1.Access{Ops: names{"Alex"}}, minecraftv1.AccessRecord{}, false).Record
+	Apply(g.run, minecraftv1.Access{}, record, false)
+	if g.ops.Len() > 0 {
+		t.Errorf("the ops are still %v", g.ops)
+	}
+}
+
+func TestAPlayerWhoIsListedUnderANewNameStaysListed(t *testing.T) {
+	g := newGame()
+	record := Apply(g.run, minecraftv1.Access{Whitelist: names{"alex"}}, minecraftv1.AccessRecord{}, false).Record
+	onePlayer := func(line string) (string, error) { return g.run(strings.Replace(line, "alex2", "alex", 1)) }
+	Apply(onePlayer, minecraftv1.Access{Whitelist: names{"alex2"}}, record, false)
+	if !g.whitelist.Has("alex") {
+		t.Errorf("the player is off the list after %q", g.heard)
+	}
+}
+
 func TestANewGameIsClosedFirstAndARunningOneLast(t *testing.T) {
 	wanted := minecraftv1.Access{Whitelist: names{"Alex", "alex"}, Ops: names{"Kai"}}
 	record := minecraftv1.AccessRecord{Ops: minecraftv1.ListRecord{Added: []string{"old", "@a"}}}
 	for isNew, want := range map[bool][]string{
-		true:  {"whitelist on", "whitelist list", "whitelist add Alex", "op Kai", "deop old"},
-		false: {"whitelist list", "whitelist add Alex", "op Kai", "whitelist on", "deop old"},
+		true:  {"whitelist on", "whitelist list", "whitelist add Alex", "op Kai", "deop old", "whitelist list", "op Kai"},
+		false: {"whitelist list", "whitelist add Alex", "op Kai", "whitelist on", "deop old", "whitelist list", "op Kai"},
 	} {
 		g := newGame()
 		Apply(g.run, wanted, record, isNew)

@@ -76,9 +76,12 @@ func epochOf(claim *corev1.PersistentVolumeClaim) int64 {
 }
 
 // prepareTargetClaims makes the claims that a world is to arrive on, and says why they cannot take it.
-// They are marked as left behind until the switch, so that no game starts on half a world.
+// They are marked as left behind until the switch, so that no game starts on half a world, and a refused move's can be released.
 func (r *MinecraftServerReconciler) prepareTargetClaims(ctx context.Context, s *serverScope) (refusal string, err error) {
 	if err := r.ensurePrerequisites(ctx, s.server, s.plan); err != nil {
+		return "", err
+	}
+	if err := r.markLeftBehind(ctx, s, 0); err != nil {
 		return "", err
 	}
 	claims, err := r.worldClaims(ctx, s)
@@ -91,7 +94,7 @@ func (r *MinecraftServerReconciler) prepareTargetClaims(ctx context.Context, s *
 			return refusal, err
 		}
 	}
-	return "", r.markLeftBehind(ctx, s, 0)
+	return "", nil
 }
 
 // whyUnbound is empty unless a claim waits for a storage class that the cluster lacks.

@@ -66,5 +66,5 @@ func TestSlowHeldMovesAndWorldsOutlastTheHub(t *testing.T) {
 	spare.Skerry("hub-restore", file, "--public-address", "127.0.0.1")
 	spare.AwaitFederated(moved, false, waiting)
 	placeWorld(spare, onHub)
-	spare.AwaitFederated(world, false, on{"hub": worldElsewhere}, "on edge, in the volume claim data-survival-1")
+	spare.AwaitFederated(world, false, on{"hub": worldElsewhere}, "survival-1 is on edge, and cannot move to hub", "skerry.dev/new-world=2")
 }

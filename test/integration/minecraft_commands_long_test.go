@@ -131,6 +131,7 @@ func TestLongCommandsOnWorkloadsAndThroughFaults(t *testing.T) {
 		_, stderr, _ := tenant.TrySkerry(tenant.line("players garden")...)
 		return Contains(stderr, "edge-1 has no tunnel")
 	})
+	tenant.fails("move garden --to hub", "edge-1 has no tunnel")
 	tenant.mc("backup garden")
 	Must(t, Contains(edge.Skerry(tenant.line("rcon garden list")...), "players online"))
 	checkPortForward(t, edge, ns)

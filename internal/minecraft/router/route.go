@@ -78,10 +78,7 @@ func hasWorlds(share *minecraftv1.Share) bool {
 	if share == nil {
 		return true
 	}
-	return slices.ContainsFunc(share.Members, func(member minecraftv1.SharedMember) bool {
-		server := minecraftv1.MinecraftServer{Spec: minecraftv1.MinecraftServerSpec{Home: member.Home}}
-		return server.HasWorld()
-	})
+	return slices.ContainsFunc(share.Members, func(member minecraftv1.SharedMember) bool { return member.Home.HasWorld() })
 }
 
 func wantsServers(replicas *int32) bool { return ptr.Deref(replicas, 1) != 0 }

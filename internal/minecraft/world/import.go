@@ -27,28 +27,14 @@ func StageUpload(root *os.Root, replaces []string, fill func(staging *os.Root) e
 	if err := DiscardUpload(root); err != nil {
 		return err
 	}
-	if err := root.Mkdir(uploadingDir, 0o700); err != nil {
-		return err
-	}
-	staging, err := root.OpenRoot(uploadingDir)
+	err := fillFolder(root, uploadingDir, func(staging *os.Root) error {
+		if err := fill(staging); err != nil {
+			return err
+		}
+		return staging.WriteFile(replacesFile, []byte(strings.Join(replaces, "/")), 0o644)
+	})
 	if err != nil {
 		return err
-	}
-	defer staging.Close()
-	// A sync reports only the failed writes since this was opened.
-	volume, err := staging.Open(".")
-	if err != nil {
-		return err
-	}
-	defer volume.Close()
-	if err := fill(staging); err != nil {
-		return err
-	}
-	if err := staging.WriteFile(replacesFile, []byte(strings.Join(replaces, "/")), 0o644); err != nil {
-		return err
-	}
-	if err := SyncVolume(volume); err != nil {
-		return fmt.Errorf("writing it to the disk: %w", err)
 	}
 	return root.Rename(uploadingDir, uploadedDir)
 }

@@ -86,29 +86,14 @@ func (r Restore) stage(ctx context.Context, root *os.Root, done []string) error 
 			return err
 		}
 	}
-	if err := root.Mkdir(unpackingDir, 0o700); err != nil {
-		return err
-	}
-	staging, err := root.OpenRoot(unpackingDir)
+	err = fillFolder(root, unpackingDir, func(staging *os.Root) error {
+		if err := r.read(ctx, from, staging, root); err != nil {
+			return err
+		}
+		return staging.WriteFile(RestoreMarker, []byte(strings.Join(done, "\n")), 0o644)
+	})
 	if err != nil {
 		return err
-	}
-	defer staging.Close()
-	// A sync reports only the failed writes since this was opened.
-	volume, err := staging.Open(".")
-	if err != nil {
-		return err
-	}
-	defer volume.Close()
-	if err := r.read(ctx, from, staging, root); err != nil {
-		return err
-	}
-	if err := staging.WriteFile(RestoreMarker, []byte(strings.Join(done, "\n")), 0o644); err != nil {
-		return err
-	}
-	// One sync serves all files. The server is down meanwhile, and a world can have tens of thousands.
-	if err := SyncVolume(volume); err != nil {
-		return fmt.Errorf("writing it to the disk: %w", err)
 	}
 	return markVerified(root, unpackingDir)
 }

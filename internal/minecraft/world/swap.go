@@ -124,3 +124,29 @@ func IsReserved(name string) bool {
 	top, _, _ := strings.Cut(name, "/")
 	return strings.HasPrefix(top, ownPrefix) || top == lostAndFound
 }
+
+// fillFolder makes a staging folder, has fill write to it, and waits until the disk has stored all of that.
+func fillFolder(root *os.Root, name string, fill func(staging *os.Root) error) error {
+	if err := root.Mkdir(name, 0o700); err != nil {
+		return err
+	}
+	staging, err := root.OpenRoot(name)
+	if err != nil {
+		return err
+	}
+	defer staging.Close()
+	// A sync reports only the failed writes since this was opened.
+	volume, err := staging.Open(".")
+	if err != nil {
+		return err
+	}
+	defer volume.Close()
+	if err := fill(staging); err != nil {
+		return err
+	}
+	// One sync serves all files, of which a world can have tens of thousands.
+	if err := SyncVolume(volume); err != nil {
+		return fmt.Errorf("writing it to the disk: %w", err)
+	}
+	return nil
+}

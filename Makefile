@@ -167,6 +167,9 @@ corpus: build
 
 lint: check-generated check-versions golangci-lint
 
+# Cached findings carry paths. In a cache that two checkouts share, those of one are reported in the other, past every nolint.
+export GOLANGCI_LINT_CACHE := $(TOOLS)/lint-cache
+
 # It compiles every package, tests included, and runs go vet's checks.
 golangci-lint:
 	hack/install-conda.sh $(TOOLS)/lint golangci-lint=$(GOLANGCI_LINT_VERSION)

@@ -138,6 +138,13 @@ type MinecraftServerSpec struct {
 	// Without it, they are refused for a type or a version that cannot use them. An edit restarts nothing.
 	// +optional
 	ForwardingMod bool `json:"forwardingMod,omitempty"`
+	// Backends gives a proxy its servers. Its server list, fallback order and forced hosts follow the workloads that are selected,
+	// with no restart. Only adding or removing the whole field restarts the proxy.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=32
+	// +listType=atomic
+	// +optional
+	Backends []BackendGroup `json:"backends,omitempty"`
 	// ConfigDir is the game's working folder. Unset, it is /data, or /server for a proxy.
 	// +kubebuilder:validation:MaxLength=256
 	// +kubebuilder:validation:Pattern=`^/[^/]`
@@ -224,6 +231,13 @@ type MinecraftServerStatus struct {
 	// Backend is true if the running game was started as a proxy's backend. The router sends nobody to it.
 	// +optional
 	Backend bool `json:"backend,omitempty"`
+	// Backends are the names that the running proxy has been given.
+	// +listType=atomic
+	// +optional
+	Backends []string `json:"backends,omitempty"`
+	// ForwardingID identifies the forwarding secret that the running game was started with. The secret cannot be had from it.
+	// +optional
+	ForwardingID string `json:"forwardingID,omitempty"`
 	// Configured lists the fields that have ever been written into the files on the server's volume, so that one which is removed can be undone.
 	// +listType=atomic
 	// +optional

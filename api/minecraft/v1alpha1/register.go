@@ -26,6 +26,7 @@ func AddToScheme(s *runtime.Scheme) error {
 		&MinecraftCommand{}, &MinecraftCommandList{},
 		&HostnameReservation{}, &HostnameReservationList{},
 		&HostnameRecord{}, &HostnameRecordList{},
+		&SharedBackend{}, &SharedBackendList{},
 	)
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil

@@ -119,7 +119,30 @@ spec:
                         - ip
                         type: object
                       maxItems: 256
-                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    draining:
+                      description: Draining backends get no new flows, and keep the
+                        UDP flows that they have.
+                      items:
+                        description: Backend is one destination.
+                        properties:
+                          ip:
+                            description: IP is an IPv4 or IPv6 address.
+                            maxLength: 45
+                            pattern: ^[0-9a-fA-F.:]+$
+                            type: string
+                          port:
+                            description: Port is the public one if it is unset, and
+                              always in a range.
+                            format: int32
+                            maximum: 65535
+                            minimum: 1
+                            type: integer
+                        required:
+                        - ip
+                        type: object
+                      maxItems: 256
                       type: array
                       x-kubernetes-list-type: atomic
                     endPort:
@@ -143,10 +166,12 @@ spec:
                       - SCTP
                       type: string
                   required:
-                  - backends
                   - port
                   type: object
                   x-kubernetes-validations:
+                  - message: give backends, draining or both
+                    rule: has(self.backends) && size(self.backends) > 0 || has(self.draining)
+                      && size(self.draining) > 0
                   - message: endPort is below port
                     rule: '!has(self.endPort) || self.endPort >= self.port'
                 maxItems: 100

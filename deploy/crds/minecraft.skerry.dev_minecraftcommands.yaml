@@ -124,6 +124,10 @@ spec:
                   Unset, it is the agent's.
                 maxLength: 512
                 type: string
+              newServer:
+                description: NewServer says that the server was made for this restore.
+                  If the restore fails, the server stays down, as it has no world.
+                type: boolean
               remote:
                 description: Remote has the hub deliver the command to the server's
                   cluster. Without it, this cluster's agent carries it out.

@@ -43,6 +43,10 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.conditions[?(@.type=="BedrockReady")].message
+      name: Bedrock
+      priority: 1
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -167,6 +171,199 @@ spec:
                     description: MinecraftServerSpec describes one server, by a pod
                       template, the short form, or both.
                     properties:
+                      backends:
+                        description: |-
+                          Backends gives a proxy its servers. Its server list, fallback order and forced hosts follow the workloads that are selected,
+                          with no restart. Only adding or removing the whole field restarts the proxy.
+                        items:
+                          description: BackendGroup is some of the servers behind
+                            a proxy.
+                          properties:
+                            fallback:
+                              description: |-
+                                Fallback has the proxy try these servers for a player who joins, or who loses their server. The order is that of the groups,
+                                and then that of the names.
+                              type: boolean
+                            forcedHosts:
+                              description: ForcedHosts sends a player who joins by
+                                one of these names to these servers first.
+                              items:
+                                description: |-
+                                  Hostname is a name or an address that players type to reach a workload. "*.example.com" matches every
+                                  name below example.com, and "*" every name. The most exact match wins. Letter case and a trailing dot make no difference.
+                                maxLength: 254
+                                pattern: ^((\*|[A-Za-z0-9_]([-A-Za-z0-9_]*[A-Za-z0-9_])?)(\.[A-Za-z0-9_]([-A-Za-z0-9_]*[A-Za-z0-9_])?)*\.?|[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*)$
+                                type: string
+                              maxItems: 32
+                              type: array
+                              x-kubernetes-list-type: atomic
+                              x-kubernetes-validations:
+                              - message: 'a proxy''s forced hosts are exact names:
+                                  list each one'
+                                rule: self.all(name, !name.contains('*'))
+                            selector:
+                              description: |-
+                                Selector picks workloads of the proxy's namespace by their own labels. It takes only those with the configurationMode that
+                                fits the proxy. A deployment, a claim and a single server are each listed under their name, and a stateful set by its members.
+                              properties:
+                                matchExpressions:
+                                  description: matchExpressions is a list of label
+                                    selector requirements. The requirements are ANDed.
+                                  items:
+                                    description: |-
+                                      A label selector requirement is a selector that contains values, a key, and an operator that
+                                      relates the key and values.
+                                    properties:
+                                      key:
+                                        description: key is the label key that the
+                                          selector applies to.
+                                        type: string
+                                      operator:
+                                        description: |-
+                                          operator represents a key's relationship to a set of values.
+                                          Valid operators are In, NotIn, Exists and DoesNotExist.
+                                        type: string
+                                      values:
+                                        description: |-
+                                          values is an array of string values. If the operator is In or NotIn,
+                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                          the values array must be empty. This array is replaced during a strategic
+                                          merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  description: |-
+                                    matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                    map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                    operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                  type: object
+                              type: object
+                              x-kubernetes-map-type: atomic
+                          required:
+                          - selector
+                          type: object
+                        maxItems: 32
+                        minItems: 1
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      bedrock:
+                        description: Bedrock adds Geyser and Floodgate, and gives
+                          the workload a public UDP port for players of Bedrock Edition.
+                          {} is enough.
+                        properties:
+                          floodgate:
+                            description: Floodgate pins that plugin. Unset, the workload
+                              takes the newest build once, and keeps it.
+                            properties:
+                              sha256:
+                                description: SHA256 is a file's checksum, as sha256sum
+                                  prints it.
+                                maxLength: 64
+                                pattern: ^[0-9a-fA-F]{64}$
+                                type: string
+                              url:
+                                description: DownloadURL is an http or https address.
+                                  No status or log shows more of it than its host.
+                                maxLength: 2048
+                                pattern: ^https?://[^\s/]\S*$
+                                type: string
+                              version:
+                                description: Version is a version with its build's
+                                  number, such as "2.9.1-b999".
+                                maxLength: 32
+                                type: string
+                                x-kubernetes-validations:
+                                - message: 'a restart must change nothing: give a
+                                    version with its build''s number, such as 2.9.1-b999'
+                                  rule: self.matches('^[0-9]+([.][0-9]+)*-b[0-9]+$')
+                            type: object
+                            x-kubernetes-validations:
+                            - message: give either version or url
+                              rule: has(self.version) != has(self.url)
+                            - message: pin a url with sha256, as sha256sum prints
+                                it; a version needs none
+                              rule: has(self.url) == has(self.sha256)
+                          geyser:
+                            description: Geyser pins that plugin. Unset, the workload
+                              takes the newest build once, and keeps it.
+                            properties:
+                              sha256:
+                                description: SHA256 is a file's checksum, as sha256sum
+                                  prints it.
+                                maxLength: 64
+                                pattern: ^[0-9a-fA-F]{64}$
+                                type: string
+                              url:
+                                description: DownloadURL is an http or https address.
+                                  No status or log shows more of it than its host.
+                                maxLength: 2048
+                                pattern: ^https?://[^\s/]\S*$
+                                type: string
+                              version:
+                                description: Version is a version with its build's
+                                  number, such as "2.9.1-b999".
+                                maxLength: 32
+                                type: string
+                                x-kubernetes-validations:
+                                - message: 'a restart must change nothing: give a
+                                    version with its build''s number, such as 2.9.1-b999'
+                                  rule: self.matches('^[0-9]+([.][0-9]+)*-b[0-9]+$')
+                            type: object
+                            x-kubernetes-validations:
+                            - message: give either version or url
+                              rule: has(self.version) != has(self.url)
+                            - message: pin a url with sha256, as sha256sum prints
+                                it; a version needs none
+                              rule: has(self.url) == has(self.sha256)
+                          ip:
+                            description: IP asks for one IPv4 address. Unset, any
+                              free one is taken.
+                            maxLength: 15
+                            pattern: ^((25[0-5]|2[0-4][0-9]|1[0-9]{2}|[1-9]?[0-9])\.){3}(25[0-5]|2[0-4][0-9]|1[0-9]{2}|[1-9]?[0-9])$
+                            type: string
+                          pool:
+                            description: Pool limits the choice of addresses to one
+                              AddressPool.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                            type: string
+                          port:
+                            description: Port is the UDP port that players type. Unset,
+                              it is 19132.
+                            format: int32
+                            maximum: 65535
+                            minimum: 1
+                            type: integer
+                          serviceType:
+                            description: ServiceType is Public, the default, for an
+                              address of the hub. LoadBalancer and NodePort need no
+                              hub.
+                            enum:
+                            - Public
+                            - LoadBalancer
+                            - NodePort
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'pool names one of the hub''s pools: leave it out,
+                            or leave serviceType out'
+                          rule: '!has(self.pool) || !has(self.serviceType) || self.serviceType
+                            == ''Public'''
+                        - message: 'serviceType NodePort uses the nodes'' addresses:
+                            leave ip out, and set port to a free node port, such as
+                            30132'
+                          rule: '!has(self.serviceType) || self.serviceType != ''NodePort''
+                            || has(self.port) && !has(self.ip)'
                       configDir:
                         description: ConfigDir is the game's working folder. Unset,
                           it is /data, or /server for a proxy.
@@ -312,6 +509,13 @@ spec:
                         - message: 'files can hold 65536 characters in all: mount
                             larger ones under /config'
                           rule: self.map(file, size(file.text)).sum() <= 65536
+                      formerModpack:
+                        description: |-
+                          FormerModpack names a pack that a lasting world has been played with, and lets it start without that.
+                          The pack's files are deleted, and the world loses the blocks and items of its mods.
+                        maxLength: 96
+                        pattern: ^[A-Za-z0-9][-+._A-Za-z0-9]*$
+                        type: string
                       forwardingMod:
                         description: |-
                           ForwardingMod says that a mod, a plugin or a custom jar does for this server what ConfigurationMode and ProxyProtocol ask for.
@@ -635,6 +839,10 @@ spec:
                         x-kubernetes-list-map-keys:
                         - name
                         x-kubernetes-list-type: map
+                      openToAll:
+                        description: OpenToAll turns the game's whitelist off. Nothing
+                          else does.
+                        type: boolean
                       ops:
                         description: Ops are made operators. The game lets an operator
                           in without a place on the whitelist.
@@ -4856,9 +5064,10 @@ spec:
                         pattern: ^[A-Za-z0-9][-.A-Za-z0-9]*$
                         type: string
                       whitelist:
-                        description: Whitelist turns the game's whitelist on, and
-                          puts these names on it. Only they and the ops wake a server
-                          that sleeps.
+                        description: |-
+                          Whitelist turns the game's whitelist on, and puts these names on it. Only they and the ops wake a server that sleeps.
+                          It cannot be left empty, and only openToAll can take its place.
+                          It is nullable so that admission sees, and refuses, a "whitelist:" with nothing after it.
                         items:
                           description: PlayerName is a Java player's name, or a Bedrock
                             player's with Floodgate's "." before it. Names that differ
@@ -4867,11 +5076,12 @@ spec:
                           pattern: ^\.?[A-Za-z0-9_]{1,16}$
                           type: string
                         maxItems: 1000
+                        nullable: true
                         type: array
                         x-kubernetes-list-type: atomic
                         x-kubernetes-validations:
-                        - message: list at least one name, or remove whitelist to
-                            let everyone in
+                        - message: 'list at least one name, or replace whitelist with
+                            openToAll: true to let everyone in'
                           rule: self.size() > 0
                       world:
                         description: World is unpacked while the server has no world.
@@ -4908,6 +5118,42 @@ spec:
                       rule: '!has(self.version) || has(self.eula) && self.eula ||
                         has(self.type) && self.type.upperAscii() in [''VELOCITY'',
                         ''BUNGEECORD'', ''WATERFALL'']'
+                    - message: 'a backend is open to its proxies alone: move bedrock
+                        to the proxy'
+                      rule: '!has(self.bedrock) || !has(self.configurationMode) ||
+                        !(self.configurationMode in [''PAPER_VELOCITY'', ''SPIGOT_BUNGEECORD''])'
+                    - message: 'bedrock adds plugins: set version and type: PAPER,
+                        or give bedrock to a VELOCITY proxy in front of this server'
+                      rule: '!has(self.bedrock) || has(self.version) && has(self.type)
+                        && self.type.upperAscii() in [''PAPER'', ''PURPUR'', ''FOLIA'',
+                        ''PUFFERFISH'', ''LEAF'', ''SPIGOT'', ''VELOCITY'', ''BUNGEECORD'',
+                        ''WATERFALL'']'
+                    - message: 'Geyser runs on 1.20.5 and later: raise version, or
+                        give bedrock to a VELOCITY proxy in front of this server'
+                      rule: '!has(self.bedrock) || !has(self.version) || has(self.type)
+                        && self.type.upperAscii() in [''VELOCITY'', ''BUNGEECORD'',
+                        ''WATERFALL''] || !self.version.matches(''^1[.](1?[0-9]([.-].*)?|20([.][0-4])?(-.*)?)$'')'
+                    - message: 'the newest Geyser joins as the newest Java client,
+                        which this version turns away: add a plugin named ViaVersion,
+                        raise version, or pin bedrock.geyser'
+                      rule: '!has(self.bedrock) || has(self.bedrock.geyser) || !has(self.version)
+                        || !self.version.startsWith(''1.'') || has(self.type) && self.type.upperAscii()
+                        in [''VELOCITY'', ''BUNGEECORD'', ''WATERFALL''] || has(self.plugins)
+                        && self.plugins.exists(plugin, plugin.name.lowerAscii() ==
+                        ''viaversion'')'
+                    - message: 'bedrock adds Geyser and Floodgate itself: take them
+                        out of plugins, and pin them under bedrock'
+                      rule: '!has(self.bedrock) || !has(self.plugins) || !self.plugins.exists(plugin,
+                        plugin.name.matches(''(?i)^(geyser|floodgate)(-spigot|-velocity|-bungee|-bungeecord)?$''))'
+                    - message: 'backends belongs on a proxy: set type or configurationMode
+                        to VELOCITY or BUNGEECORD, and give the servers behind it
+                        only labels and their own mode'
+                      rule: '!has(self.backends) || (has(self.configurationMode) ?
+                        self.configurationMode in [''VELOCITY'', ''BUNGEECORD''] :
+                        has(self.type) && self.type.upperAscii() in [''VELOCITY'',
+                        ''BUNGEECORD'', ''WATERFALL''])'
+                    - message: give either whitelist or openToAll
+                      rule: '!has(self.whitelist) || !has(self.openToAll) || !self.openToAll'
                     - message: plugins, mods, datapacks, modpack, world and files
                         belong to the short form, which needs version
                       rule: has(self.version) || !(has(self.plugins) || has(self.mods)
@@ -4966,6 +5212,20 @@ spec:
                 description: Asleep is true while the servers are stopped for being
                   idle. Clearing it and IdleSince wakes them.
                 type: boolean
+              bedrock:
+                description: Bedrock has the address for Bedrock players.
+                properties:
+                  address:
+                    description: Address is what players type, as HOST:PORT.
+                    type: string
+                  floodgate:
+                    description: Floodgate is likewise kept.
+                    type: string
+                  geyser:
+                    description: Geyser is the build that the newest pod has. The
+                      next pod gets the same, unless the spec pins another.
+                    type: string
+                type: object
               conditions:
                 items:
                   description: Condition contains details for one aspect of the current

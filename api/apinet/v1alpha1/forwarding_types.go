@@ -30,12 +30,19 @@ type ForwardingSpec struct {
 }
 
 // ForwardedPort is balanced over its backends.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.backends) && size(self.backends) > 0 || has(self.draining) && size(self.draining) > 0",message="give backends, draining or both"
 type ForwardedPort struct {
 	Port `json:",inline"`
-	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=256
 	// +listType=atomic
-	Backends []Backend `json:"backends"`
+	// +optional
+	Backends []Backend `json:"backends,omitempty"`
+	// Draining backends get no new flows, and keep the UDP flows that they have.
+	// +kubebuilder:validation:MaxItems=256
+	// +listType=atomic
+	// +optional
+	Draining []Backend `json:"draining,omitempty"`
 }
 
 // Backend is one destination.

@@ -15,13 +15,21 @@ type PlayerName string
 func (n PlayerName) Canonical() string { return strings.ToLower(string(n)) }
 
 // Access says who may play on a server, and who runs it. It is applied by RCON, so an edit restarts nothing.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.whitelist) || !has(self.openToAll) || !self.openToAll",message="give either whitelist or openToAll"
 type Access struct {
 	// Whitelist turns the game's whitelist on, and puts these names on it. Only they and the ops wake a server that sleeps.
+	// It cannot be left empty, and only openToAll can take its place.
+	// It is nullable so that admission sees, and refuses, a "whitelist:" with nothing after it.
 	// +kubebuilder:validation:MaxItems=1000
-	// +kubebuilder:validation:XValidation:rule="self.size() > 0",message="list at least one name, or remove whitelist to let everyone in"
+	// +kubebuilder:validation:XValidation:rule="self.size() > 0",message="list at least one name, or replace whitelist with openToAll: true to let everyone in"
 	// +listType=atomic
+	// +nullable
 	// +optional
 	Whitelist []PlayerName `json:"whitelist,omitempty"`
+	// OpenToAll turns the game's whitelist off. Nothing else does.
+	// +optional
+	OpenToAll bool `json:"openToAll,omitempty"`
 	// Ops are made operators. The game lets an operator in without a place on the whitelist.
 	// +kubebuilder:validation:MaxItems=100
 	// +listType=atomic
@@ -29,25 +37,13 @@ type Access struct {
 	Ops []PlayerName `json:"ops,omitempty"`
 }
 
-// AccessRecord is what Skerry has done to a game's lists, so that it can be undone.
+// AccessRecord has the names that a server's spec has had on the game's lists, until they are removed there.
+// A lasting world has a copy on its scoreboard.
 type AccessRecord struct {
-	// TurnedOn is true if Skerry has turned the whitelist on.
-	// +optional
-	TurnedOn bool `json:"turnedOn,omitempty"`
-	// +optional
-	Whitelist ListRecord `json:"whitelist,omitzero"`
-	// +optional
-	Ops ListRecord `json:"ops,omitzero"`
-}
-
-// ListRecord has the names that a server's spec has had on one of the game's lists, until they are removed.
-type ListRecord struct {
-	// Added are those that Skerry has put there.
 	// +listType=atomic
 	// +optional
-	Added []string `json:"added,omitempty"`
-	// Found are those that were there already. They stay if the whole field is removed.
+	Whitelisted []string `json:"whitelisted,omitempty"`
 	// +listType=atomic
 	// +optional
-	Found []string `json:"found,omitempty"`
+	Opped []string `json:"opped,omitempty"`
 }

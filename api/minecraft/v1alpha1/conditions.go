@@ -12,6 +12,10 @@ const (
 	ConditionCordoned = "Cordoned"
 	// ConditionAccessApplied is true once a server's game has the whitelist and the ops of its spec.
 	ConditionAccessApplied = "AccessApplied"
+	// ConditionBackendsApplied is true once a running proxy has all the servers that its backends select.
+	ConditionBackendsApplied = "BackendsApplied"
+	// ConditionBedrockReady is true while a workload has an address for Bedrock players, and an open server behind it.
+	ConditionBedrockReady = "BedrockReady"
 )
 
 // Reasons of a server's Ready condition.
@@ -80,6 +84,30 @@ const (
 	ReasonRCONFailed = "RCONFailed"
 )
 
+// Reasons of a workload's BedrockReady condition.
+const (
+	// ReasonPublished means that the workload's address leads Bedrock players to its open servers.
+	ReasonPublished = "Published"
+	// ReasonNoAddress means that the workload's Service for Bedrock players has no address that carries traffic.
+	ReasonNoAddress = "NoAddress"
+	// ReasonNoOpenServer means that the workload has an address for Bedrock players, and no server with Geyser that takes new players.
+	ReasonNoOpenServer = "NoOpenServer"
+)
+
+// Reasons of a proxy's BackendsApplied condition.
+const (
+	// ReasonBackendsApplied means that the proxy has reloaded its file with all that is selected.
+	ReasonBackendsApplied = "BackendsApplied"
+	// ReasonBackendsPending means that the proxy is yet to be given its list, or that none runs. A new proxy is not Ready until then.
+	ReasonBackendsPending = "BackendsPending"
+	// ReasonBackendsPassedOver means that something is selected and cannot be listed. The others are applied.
+	ReasonBackendsPassedOver = "BackendsPassedOver"
+	// ReasonNoBackends means that the selectors match no workload.
+	ReasonNoBackends = "NoBackends"
+	// ReasonReloadFailed means that the proxy has not taken its list, which is tried again. It keeps the one that it had.
+	ReasonReloadFailed = "ReloadFailed"
+)
+
 // Reasons of sets, deployments, autoscalers, claims and reservations.
 const (
 	// ReasonServersReady means that the group has the ready servers that it wants.
@@ -140,6 +168,14 @@ const (
 	ReasonNoBackup = "NoBackup"
 	// ReasonNewerArchive means that an archive is not restored, as the world has a newer one.
 	ReasonNewerArchive = "NewerArchive"
+)
+
+// Reasons of shared backends.
+const (
+	// ReasonReachable means that every proxy which selects the backend has a way to it.
+	ReasonReachable = "Reachable"
+	// ReasonBackendUnreachable means that a proxy has no way to a backend on another cluster. The federated proxy has this reason too.
+	ReasonBackendUnreachable = "BackendUnreachable"
 )
 
 // Reasons of commands.

@@ -33,6 +33,10 @@ type Content struct {
 	// Modpack is installed by the image, with its mod loader.
 	// +optional
 	Modpack *Modpack `json:"modpack,omitempty"`
+	// FormerModpack names a pack that a lasting world has been played with, and lets it start without that.
+	// The pack's files are deleted, and the world loses the blocks and items of its mods.
+	// +optional
+	FormerModpack ProjectName `json:"formerModpack,omitempty"`
 	// World is unpacked while the server has no world. It never replaces one.
 	// +optional
 	World *WorldDownload `json:"world,omitempty"`

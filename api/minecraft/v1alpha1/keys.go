@@ -71,6 +71,9 @@ const (
 	// ProxyProtocolAnnotation is "true" if the game in a pod expects the PROXY protocol.
 	// On: Pod. Set by: the Minecraft controllers.
 	ProxyProtocolAnnotation = "minecraft.skerry.dev/proxy-protocol"
+	// ForwardingIDAnnotation identifies the forwarding secret that a pod was started with, by which one with an earlier secret is known.
+	// On: Pod. Set by: the Minecraft controllers.
+	ForwardingIDAnnotation = "minecraft.skerry.dev/forwarding-id"
 )
 
 // Worlds and their backups.
@@ -105,6 +108,13 @@ const (
 	// RestoreAnnotation is a hash of the spec.restoreFrom that a restore's pod was made for.
 	// On: Pod. Set by: the Minecraft controllers.
 	RestoreAnnotation = "minecraft.skerry.dev/restore"
+)
+
+// Networks that span clusters.
+const (
+	// NetworkLabel names the namespace whose proxies and backends an object was made for.
+	// On: ManifestWork, SharedBackend. Set by: the hub's network controller.
+	NetworkLabel = "minecraft.skerry.dev/network"
 )
 
 // Commands that the hub delivers.

@@ -104,6 +104,9 @@ type MinecraftCommandSpec struct {
 	// Stop lets a restore or an import drain a running server. The server starts again afterwards.
 	// +optional
 	Stop bool `json:"stop,omitempty"`
+	// NewServer says that the server was made for this restore. If the restore fails, the server stays down, as it has no world.
+	// +optional
+	NewServer bool `json:"newServer,omitempty"`
 	// Claims names the volume claims to release.
 	// +kubebuilder:validation:MaxItems=64
 	// +kubebuilder:validation:items:MaxLength=253
@@ -217,6 +220,9 @@ type Hold struct {
 	// Whole is true once the world is known to be all old or all new.
 	// +optional
 	Whole bool `json:"whole,omitempty"`
+	// Empty is true while a server that was made for a restore has got no world. The hold then lasts until the server is stopped.
+	// +optional
+	Empty bool `json:"empty,omitempty"`
 	// Restored is the archive that the command has restored.
 	// +optional
 	Restored *RestoredArchive `json:"restored,omitempty"`

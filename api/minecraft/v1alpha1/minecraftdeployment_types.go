@@ -71,6 +71,9 @@ type MinecraftDeploymentStatus struct {
 	// Updated counts its ready servers.
 	// +optional
 	Updated int32 `json:"updated"`
+	// Bedrock has the address for Bedrock players.
+	// +optional
+	Bedrock BedrockStatus `json:"bedrock,omitzero"`
 	// Selector matches the deployment's servers and their pods.
 	// +optional
 	Selector string `json:"selector,omitempty"`
@@ -91,6 +94,7 @@ type MinecraftDeploymentStatus struct {
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Bedrock",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="BedrockReady")].message`
 type MinecraftDeployment struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`

@@ -101,6 +101,12 @@ type Storage struct {
 // +kubebuilder:validation:XValidation:rule="has(self.version) || has(self.template)",message="give version, for the short form, or a pod template"
 // +kubebuilder:validation:XValidation:rule="has(self.version) || !(has(self.type) || has(self.memory) || has(self.properties))",message="type, memory and properties belong to the short form, which needs version"
 // +kubebuilder:validation:XValidation:rule="!has(self.version) || has(self.eula) && self.eula || has(self.type) && self.type.upperAscii() in ['VELOCITY', 'BUNGEECORD', 'WATERFALL']",message="set eula: true to accept the Minecraft EULA (https://aka.ms/MinecraftEULA)"
+// +kubebuilder:validation:XValidation:rule="!has(self.bedrock) || !has(self.configurationMode) || !(self.configurationMode in ['PAPER_VELOCITY', 'SPIGOT_BUNGEECORD'])",message="a backend is open to its proxies alone: move bedrock to the proxy"
+// +kubebuilder:validation:XValidation:rule="!has(self.bedrock) || has(self.version) && has(self.type) && self.type.upperAscii() in ['PAPER', 'PURPUR', 'FOLIA', 'PUFFERFISH', 'LEAF', 'SPIGOT', 'VELOCITY', 'BUNGEECORD', 'WATERFALL']",message="bedrock adds plugins: set version and type: PAPER, or give bedrock to a VELOCITY proxy in front of this server"
+// +kubebuilder:validation:XValidation:rule="!has(self.bedrock) || !has(self.version) || has(self.type) && self.type.upperAscii() in ['VELOCITY', 'BUNGEECORD', 'WATERFALL'] || !self.version.matches('^1[.](1?[0-9]([.-].*)?|20([.][0-4])?(-.*)?)$')",message="Geyser runs on 1.20.5 and later: raise version, or give bedrock to a VELOCITY proxy in front of this server"
+// +kubebuilder:validation:XValidation:rule="!has(self.bedrock) || has(self.bedrock.geyser) || !has(self.version) || !self.version.startsWith('1.') || has(self.type) && self.type.upperAscii() in ['VELOCITY', 'BUNGEECORD', 'WATERFALL'] || has(self.plugins) && self.plugins.exists(plugin, plugin.name.lowerAscii() == 'viaversion')",message="the newest Geyser joins as the newest Java client, which this version turns away: add a plugin named ViaVersion, raise version, or pin bedrock.geyser"
+// +kubebuilder:validation:XValidation:rule="!has(self.bedrock) || !has(self.plugins) || !self.plugins.exists(plugin, plugin.name.matches('(?i)^(geyser|floodgate)(-spigot|-velocity|-bungee|-bungeecord)?$'))",message="bedrock adds Geyser and Floodgate itself: take them out of plugins, and pin them under bedrock"
+// +kubebuilder:validation:XValidation:rule="!has(self.backends) || (has(self.configurationMode) ? self.configurationMode in ['VELOCITY', 'BUNGEECORD'] : has(self.type) && self.type.upperAscii() in ['VELOCITY', 'BUNGEECORD', 'WATERFALL'])",message="backends belongs on a proxy: set type or configurationMode to VELOCITY or BUNGEECORD, and give the servers behind it only labels and their own mode"
 type MinecraftServerSpec struct {
 	ShortForm `json:",inline"`
 	Content   `json:",inline"`
@@ -145,6 +151,9 @@ type MinecraftServerSpec struct {
 	// +listType=atomic
 	// +optional
 	Backends []BackendGroup `json:"backends,omitempty"`
+	// Bedrock adds Geyser and Floodgate, and gives the workload a public UDP port for players of Bedrock Edition. {} is enough.
+	// +optional
+	Bedrock *Bedrock `json:"bedrock,omitempty"`
 	// ConfigDir is the game's working folder. Unset, it is /data, or /server for a proxy.
 	// +kubebuilder:validation:MaxLength=256
 	// +kubebuilder:validation:Pattern=`^/[^/]`
@@ -245,6 +254,9 @@ type MinecraftServerStatus struct {
 	// Access is what has been done to the game's whitelist and ops.
 	// +optional
 	Access AccessRecord `json:"access,omitzero"`
+	// Bedrock has the address for Bedrock players. For a server of a group, the group has it.
+	// +optional
+	Bedrock BedrockStatus `json:"bedrock,omitzero"`
 	// MaxPlayers is the limit in force.
 	// +optional
 	MaxPlayers int32 `json:"maxPlayers,omitempty"`
@@ -276,6 +288,7 @@ type MinecraftServerStatus struct {
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Bedrock",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="BedrockReady")].message`
 type MinecraftServer struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`

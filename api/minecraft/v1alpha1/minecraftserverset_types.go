@@ -69,6 +69,9 @@ type MinecraftServerSetStatus struct {
 	// Proven is true once a server of the set has been ready.
 	// +optional
 	Proven bool `json:"proven,omitempty"`
+	// Bedrock has the address for Bedrock players. For a set of a deployment, the deployment has it.
+	// +optional
+	Bedrock BedrockStatus `json:"bedrock,omitzero"`
 	// Selector matches the set's servers and their pods.
 	// +optional
 	Selector string `json:"selector,omitempty"`
@@ -88,6 +91,7 @@ type MinecraftServerSetStatus struct {
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Bedrock",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="BedrockReady")].message`
 type MinecraftServerSet struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`

@@ -100,6 +100,9 @@ type MinecraftStatefulSetStatus struct {
 	// Moves has the status.move of the members that have one, by their numbers.
 	// +optional
 	Moves map[string]MoveReport `json:"moves,omitempty"`
+	// Bedrock has the address for Bedrock players.
+	// +optional
+	Bedrock BedrockStatus `json:"bedrock,omitzero"`
 	// Selector matches the members and their pods.
 	// +optional
 	Selector string `json:"selector,omitempty"`
@@ -119,6 +122,7 @@ type MinecraftStatefulSetStatus struct {
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Bedrock",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="BedrockReady")].message`
 type MinecraftStatefulSet struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`

@@ -5,6 +5,17 @@ package v1alpha1
 import "skerry.dev/skerry/internal/lenient"
 
 // UnmarshalJSON leaves out the values that Go cannot decode, and names the first in Unreadable.
+func (in *SharedBackend) UnmarshalJSON(data []byte) error {
+	type plain SharedBackend
+	unreadable, err := lenient.Unmarshal(data, (*plain)(in))
+	in.Unreadable = unreadable
+	return err
+}
+
+// WhyUnreadable returns Unreadable.
+func (in *SharedBackend) WhyUnreadable() string { return in.Unreadable }
+
+// UnmarshalJSON leaves out the values that Go cannot decode, and names the first in Unreadable.
 func (in *HostnameReservation) UnmarshalJSON(data []byte) error {
 	type plain HostnameReservation
 	unreadable, err := lenient.Unmarshal(data, (*plain)(in))

@@ -591,6 +591,24 @@ spec:
                     - id
                     - to
                     type: object
+                  recovered:
+                    description: Recovered is a world's last recovery. A later archive
+                      of an earlier epoch is of the copy that was cut off, and is
+                      never the newest.
+                    properties:
+                      archiveTime:
+                        description: ArchiveTime is the time of the archive that it
+                          restored.
+                        format: date-time
+                        type: string
+                      epoch:
+                        description: Epoch is the one that the recovery began.
+                        format: int64
+                        type: integer
+                    required:
+                    - archiveTime
+                    - epoch
+                    type: object
                   role:
                     description: WorldRole is what one cluster's copy of a server
                       is to the server's world.

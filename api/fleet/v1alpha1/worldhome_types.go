@@ -42,6 +42,8 @@ type World struct {
 	Cluster string `json:"cluster"`
 	// Epoch rises at each move and recovery.
 	Epoch int64 `json:"epoch"`
+	// +optional
+	Recovered *minecraftv1.Recovered `json:"recovered,omitempty"`
 	// Move is set from when another cluster is chosen until the server is ready there.
 	// +optional
 	Move *Move `json:"move,omitempty"`

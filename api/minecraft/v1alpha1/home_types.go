@@ -30,6 +30,16 @@ type WorldPlace struct {
 	// Move is set for every role but Home.
 	// +optional
 	Move *MoveOrder `json:"move,omitempty"`
+	// +optional
+	Recovered *Recovered `json:"recovered,omitempty"`
+}
+
+// Recovered is a world's last recovery. A later archive of an earlier epoch is of the copy that was cut off, and is never the newest.
+type Recovered struct {
+	// Epoch is the one that the recovery began.
+	Epoch int64 `json:"epoch"`
+	// ArchiveTime is the time of the archive that it restored.
+	ArchiveTime metav1.Time `json:"archiveTime"`
 }
 
 // MoveOrder is one side's part in a move.

@@ -12,6 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 )
 
 // GroupVersion is where federated kinds are served.
@@ -106,6 +108,8 @@ type WorldStatus struct {
 	Cluster string `json:"cluster"`
 	// Epoch rises at each move and recovery.
 	Epoch int64 `json:"epoch"`
+	// +optional
+	Recovered *minecraftv1.Recovered `json:"recovered,omitempty"`
 	// LostTime is set while its cluster is unreachable. It is about when the hub last heard from it.
 	// +optional
 	LostTime *metav1.Time `json:"lostTime,omitempty"`

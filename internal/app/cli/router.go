@@ -71,7 +71,8 @@ func (g *globals) router() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		routerOptions := daemon.RouterOptions{Options: *options, Edges: *edges, ListenHost: listenHost()}
+		podIP, _ := netip.ParseAddr(os.Getenv("POD_IP")) // It is unset outside a pod.
+		routerOptions := daemon.RouterOptions{Options: *options, Edges: *edges, ListenHost: listenHost(), PodIP: podIP}
 		return daemon.RunRouter(cmd.Context(), config, routerOptions, r, listener)
 	}
 	return cmd

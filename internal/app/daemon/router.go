@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/netip"
 	"strconv"
 	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/client-go/rest"
@@ -25,6 +27,7 @@ import (
 	"skerry.dev/skerry/internal/fleet/edgereport"
 	"skerry.dev/skerry/internal/fleet/registration"
 	"skerry.dev/skerry/internal/kube/setup"
+	"skerry.dev/skerry/internal/minecraft/backends"
 	"skerry.dev/skerry/internal/minecraft/router"
 	"skerry.dev/skerry/internal/netutil/relay"
 )
@@ -36,6 +39,8 @@ type RouterOptions struct {
 	Edges bool
 	// ListenHost is the address of the ports beside the players'. Empty means all.
 	ListenHost string
+	// PodIP is invalid for a router that is in no pod, and so has no peers.
+	PodIP netip.Addr
 }
 
 // RunRouter routes the connections of listener to a cluster's Minecraft workloads until ctx ends.
@@ -44,6 +49,7 @@ func RunRouter(ctx context.Context, cluster *rest.Config, options RouterOptions,
 	options.LeaderElect = false
 	mgr, err := newManager(cluster, options.Options, "", map[client.Object]cache.ByObject{
 		&coordinationv1.Lease{}: {Field: fields.OneTermEqualSelector(metav1.ObjectNameField, registration.LeaseName)},
+		&corev1.Pod{}:           edgereport.OnlyRouterPods(),
 	})
 	if err != nil {
 		return err
@@ -51,13 +57,26 @@ func RunRouter(ctx context.Context, cluster *rest.Config, options RouterOptions,
 	if err := followRoutes(mgr, r, options.Edges); err != nil {
 		return err
 	}
+	if options.PodIP.IsValid() {
+		if err := r.FollowPeers(ctx, mgr, netip.AddrPortFrom(options.PodIP, router.PeerPort)); err != nil {
+			return err
+		}
+	}
+	fromProxies, err := relay.Listen(ctx, net.JoinHostPort(options.ListenHost, strconv.Itoa(backends.RouterPort)))
+	if err != nil {
+		return fmt.Errorf("listening for proxies: %w", err)
+	}
+	ports := []serveFunc{
+		func(ctx context.Context) { r.Serve(ctx, listener) },
+		func(ctx context.Context) { r.ServeProxies(ctx, fromProxies) },
+	}
 	switch {
 	case options.Edges:
 		err = apirelay.OnHub(mgr, options.ListenHost)
 	case setup.Serves(mgr, &fleetv1.CloudInstance{}):
 		err = trustHub(mgr, r, options.ListenHost)
 	default:
-		return serveBeside(ctx, r, listener, nil, mgr.Start)
+		return serveBeside(ctx, mgr.Start, ports...)
 	}
 	if err != nil {
 		return err
@@ -66,7 +85,8 @@ func RunRouter(ctx context.Context, cluster *rest.Config, options RouterOptions,
 	if err != nil {
 		return fmt.Errorf("listening for the other clusters: %w", err)
 	}
-	return serveBeside(ctx, r, listener, fromTunnel, mgr.Start)
+	ports = append(ports, func(ctx context.Context) { r.ServeTunnel(ctx, fromTunnel) })
+	return serveBeside(ctx, mgr.Start, ports...)
 }
 
 // followRoutes keeps the router's table current, and makes the process Ready once it has the first.
@@ -102,20 +122,22 @@ func RunFixedRouter(ctx context.Context, metricsAddress string, r *router.Router
 		r.Serve(ctx, listener)
 		return err
 	}
-	return serveBeside(ctx, r, listener, nil, server.Start)
+	return serveBeside(ctx, server.Start, func(ctx context.Context) { r.Serve(ctx, listener) })
 }
 
-// serveBeside keeps support running until the last player has left, which can be long after ctx has ended. fromTunnel may be nil.
-func serveBeside(ctx context.Context, r *router.Router, listener, fromTunnel net.Listener, support func(context.Context) error) error {
+// serveFunc serves one port until ctx ends and its players have left.
+type serveFunc func(ctx context.Context)
+
+// serveBeside keeps support running until the last player has left, which can be long after ctx has ended.
+func serveBeside(ctx context.Context, support func(context.Context) error, ports ...serveFunc) error {
 	supporting, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return support(supporting) })
 	var serving sync.WaitGroup
-	if fromTunnel != nil {
-		serving.Go(func() { r.ServeTunnel(ctx, fromTunnel) })
+	for _, serve := range ports {
+		serving.Go(func() { serve(ctx) })
 	}
-	r.Serve(ctx, listener)
 	serving.Wait()
 	stop()
 	return group.Wait()

@@ -11,6 +11,7 @@ import (
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	"skerry.dev/skerry/internal/fleet/manifests"
 	"skerry.dev/skerry/internal/minecraft/action"
+	"skerry.dev/skerry/internal/minecraft/backends"
 	"skerry.dev/skerry/internal/version"
 )
 
@@ -55,20 +56,27 @@ func (c component) deployment(image string, isHub bool) *appsv1.Deployment {
 
 func (c component) container(image string, isHub bool) corev1.Container {
 	container := manifests.Container(string(c), image, manifests.HealthPort, manifests.MetricsPort)
+	podIP := corev1.EnvVar{
+		Name:      action.PodIPVariable,
+		ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{APIVersion: "v1", FieldPath: "status.podIP"}},
+	}
 	if c != routerComponent {
 		container.Env = []corev1.EnvVar{{Name: version.ImageVariable, Value: image}}
 		if c == agentComponent {
-			podIP := &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{APIVersion: "v1", FieldPath: "status.podIP"}}
-			container.Env = append(container.Env, corev1.EnvVar{Name: action.PodIPVariable, ValueFrom: podIP})
+			container.Env = append(container.Env, podIP)
 		}
 		return container
 	}
-	container.Ports = append(container.Ports, corev1.ContainerPort{Name: "minecraft", ContainerPort: minecraftv1.DefaultPort})
+	container.Ports = append(container.Ports,
+		corev1.ContainerPort{Name: "minecraft", ContainerPort: minecraftv1.DefaultPort},
+		corev1.ContainerPort{Name: "proxies", ContainerPort: backends.RouterPort},
+	)
 	container.Lifecycle = &corev1.Lifecycle{
 		PreStop: &corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: int64(endpointLag.Seconds())}},
 	}
 	if isHub {
 		container.Env = []corev1.EnvVar{{Name: "SKERRY_EDGES", Value: "true"}}
 	}
+	container.Env = append(container.Env, podIP)
 	return container
 }

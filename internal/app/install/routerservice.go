@@ -17,6 +17,7 @@ import (
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	"skerry.dev/skerry/internal/fleet/edgereport"
 	"skerry.dev/skerry/internal/kube/status"
+	"skerry.dev/skerry/internal/minecraft/backends"
 )
 
 // routerService has the policy Local, as with Cluster a node hides the players' addresses behind its own.
@@ -38,6 +39,18 @@ func routerService(settings Settings) *corev1.Service {
 		service.Spec.ExternalTrafficPolicy = corev1.ServiceExternalTrafficPolicyLocal
 	}
 	return service
+}
+
+// internalRouterService is for the sidecars of proxies. It is apart from the players' Service, which may face the internet.
+func internalRouterService() *corev1.Service {
+	return &corev1.Service{
+		ObjectMeta: inSystem(backends.RouterService),
+		Spec: corev1.ServiceSpec{
+			Selector:       routerComponent.labels(),
+			IPFamilyPolicy: ptr.To(corev1.IPFamilyPolicyPreferDualStack),
+			Ports:          []corev1.ServicePort{{Name: "proxies", Port: backends.RouterPort, TargetPort: intstr.FromString("proxies")}},
+		},
+	}
 }
 
 // keepsTrafficPolicy says whether the router's Service stays at the policy Cluster. A change makes k3s replace the pods of its

@@ -24,7 +24,7 @@ import (
 
 // The ports at which a router takes connections through the tunnel.
 const (
-	// PlayerPort is for streams from any cluster, and on an edge also for the players that the hub passes on.
+	// PlayerPort is for streams from any cluster, and for the players that the hub's router and an edge's pass to each other.
 	PlayerPort = 9584
 	// APIPort is an edge's, for the hub alone.
 	APIPort = 9585
@@ -41,13 +41,16 @@ type Report struct {
 	// Routers are its ready routers, at their addresses in the tunnel.
 	Routers   []netip.Addr `json:"routers,omitempty"`
 	Workloads []Workload   `json:"workloads,omitempty"`
+	// Backends are its copies of SharedBackends. They are apart from Workloads, so that an earlier hub ignores them.
+	Backends []Workload `json:"backends,omitempty"`
 	// Streams is true if its Skerry knows streams. The first release does not.
 	Streams bool `json:"streams,omitempty"`
 }
 
-// Workload is the capacity behind some host names.
+// Workload is the capacity behind some host names, or behind a backend's name.
 type Workload struct {
-	Hostnames  []string `json:"hostnames"`
+	Hostnames  []string `json:"hostnames,omitempty"`
+	Backend    string   `json:"backend,omitempty"`
 	Namespace  string   `json:"namespace"`
 	Players    int32    `json:"players,omitempty"`
 	MaxPlayers int32    `json:"maxPlayers,omitempty"`
@@ -62,13 +65,17 @@ type Workload struct {
 	Whitelist bool `json:"whitelist,omitempty"`
 }
 
-// Encode leaves out the last workloads, if not all fit.
+// Encode leaves out the last entries of the longer list, if not all fit.
 func (r Report) Encode() string {
 	encoded, _ := json.Marshal(r) // It has only texts and numbers.
 	if len(encoded) <= MaxSize {
 		return string(encoded)
 	}
-	r.Workloads = r.Workloads[:len(r.Workloads)*9/10]
+	if len(r.Backends) > len(r.Workloads) {
+		r.Backends = r.Backends[:len(r.Backends)*9/10]
+	} else {
+		r.Workloads = r.Workloads[:len(r.Workloads)*9/10]
+	}
 	return r.Encode()
 }
 
@@ -84,6 +91,9 @@ func reportIn(lease *coordinationv1.Lease) Report {
 	}
 	return report
 }
+
+// KnowsStreams is false for an edge of the first release, and for one that has not reported yet. It does not depend on the tunnel.
+func KnowsStreams(lease *coordinationv1.Lease) bool { return reportIn(lease).Streams }
 
 // Edge is a report, as far as the hub believes it.
 type Edge struct {
@@ -102,8 +112,15 @@ func FromLease(instance *fleetv1.PhysicalInstance, lease *coordinationv1.Lease) 
 	report.Routers = slices.DeleteFunc(report.Routers, func(router netip.Addr) bool { return !believed(router) })
 	if len(report.Routers) == 0 {
 		report.Workloads = nil
+		report.Backends = nil
 	}
 	return Edge{PhysicalInstance: instance, Report: report}
+}
+
+// Holds is true for an address that traffic from the edge has, and from no other cluster.
+func (e Edge) Holds(address netip.Addr) bool {
+	believed := believedOf(e.Status.Tunnel)
+	return believed != nil && e.DeletionTimestamp == nil && believed(address)
 }
 
 // believedOf returns the test for an edge's addresses, or nil while the edge is out of reach.

@@ -32,3 +32,16 @@ func TestTheLimitOnAReport(t *testing.T) {
 		t.Errorf("the hub took %d workloads from a report past the limit", len(kept))
 	}
 }
+
+func TestManyBackendsLeaveRoomForTheHostNames(t *testing.T) {
+	report := Report{Workloads: []Workload{{Namespace: "a", Hostnames: []string{"play"}}}}
+	for i := range 10_000 {
+		report.Backends = append(report.Backends, Workload{Namespace: "a", Backend: fmt.Sprint("plots-", i)})
+	}
+	kept := reportIn(&coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{
+		fleetv1.EdgeReportAnnotation: report.Encode(),
+	}}})
+	if len(kept.Workloads) != 1 || len(kept.Backends) == 0 {
+		t.Errorf("the report has %d workloads and %d backends", len(kept.Workloads), len(kept.Backends))
+	}
+}

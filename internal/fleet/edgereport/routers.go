@@ -36,11 +36,36 @@ func OnlyRouterPods() cache.ByObject {
 // ReadyRouters returns the pods of a cluster's routers that take new connections.
 // It reads no EndpointSlice, as those cannot hold a loopback address.
 func ReadyRouters(ctx context.Context, c client.Reader) ([]corev1.Pod, error) {
+	pods, err := routerPods(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil || !status.PodReady(&pod) }), nil
+}
+
+// RunningRouters returns the first address of each router that may have players, also of one that is starting or stopping.
+func RunningRouters(ctx context.Context, c client.Reader) ([]netip.Addr, error) {
+	pods, err := routerPods(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	var addresses []netip.Addr
+	for _, pod := range pods {
+		address, err := netip.ParseAddr(pod.Status.PodIP)
+		// A pod that has ended still shows its address, which another may have by now.
+		if err == nil && !status.PodEnded(&pod) {
+			addresses = append(addresses, address)
+		}
+	}
+	return addresses, nil
+}
+
+func routerPods(ctx context.Context, c client.Reader) ([]corev1.Pod, error) {
 	var pods corev1.PodList
 	if err := c.List(ctx, &pods, client.InNamespace(fleetv1.SystemNamespace), client.MatchingLabels(manifests.Labels("router"))); err != nil {
 		return nil, fmt.Errorf("listing the routers' pods: %w", err)
 	}
-	return slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil || !status.PodReady(&pod) }), nil
+	return pods.Items, nil
 }
 
 // AddressesOf returns the pods' own addresses, in order.

@@ -20,14 +20,18 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	"skerry.dev/skerry/internal/fleet/edgereport"
 	"skerry.dev/skerry/internal/fleet/hublink"
 	"skerry.dev/skerry/internal/fleet/registration"
 	"skerry.dev/skerry/internal/kube/names"
 	"skerry.dev/skerry/internal/kube/setup"
 	"skerry.dev/skerry/internal/kube/status"
+	"skerry.dev/skerry/internal/minecraft/backends"
 	"skerry.dev/skerry/internal/minecraft/hostnames"
 )
+
+// +kubebuilder:rbac:roleName=skerry-agent,groups=minecraft.skerry.dev,resources=sharedbackends,verbs=list;watch
 
 const (
 	// batchDelay lets one report answer a burst of joins.
@@ -41,7 +45,9 @@ const (
 type Reporter struct {
 	// Workloads describes the cluster's games.
 	Workloads func(hostnames.State) []edgereport.Workload
-	Clock     clock.PassiveClock
+	// Backends describes those that it shares with other clusters' proxies.
+	Backends func([]hostnames.Workload, map[string]backends.Inventory) []edgereport.Workload
+	Clock    clock.PassiveClock
 
 	client      client.Reader
 	routerPods  client.Reader
@@ -75,6 +81,9 @@ func (r *Reporter) SetupWithManager(mgr ctrl.Manager) error {
 	}
 	for _, kind := range hostnames.RuleKinds(mgr) {
 		b.Watches(kind, enqueue)
+	}
+	if setup.Serves(mgr, &minecraftv1.SharedBackend{}) {
+		b.Watches(&minecraftv1.SharedBackend{}, enqueue)
 	}
 	return b.Complete(r)
 }
@@ -132,7 +141,12 @@ func (r *Reporter) leaseAnnotations(ctx context.Context, hub *fleetv1.Connection
 		if err != nil {
 			return nil, err
 		}
+		inventories, err := backends.ReadWith(ctx, r.client, state.Workloads)
+		if err != nil {
+			return nil, err
+		}
 		report.Workloads = r.Workloads(state)
+		report.Backends = r.Backends(state.Workloads, inventories)
 	}
 
 	var ca string

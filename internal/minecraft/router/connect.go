@@ -24,6 +24,8 @@ const (
 	allFull    = "every server for %s is full"
 	noneReady  = "no server for %s is ready: try again in a moment"
 	noneAnswer = "the servers for %s do not answer: try again in a moment"
+	// A server takes a new secret when it restarts.
+	otherSecret = "the servers for %s run with another forwarding secret than this proxy: try again once both have restarted"
 )
 
 // session is a player's connection to a server, and the seat that it holds.
@@ -32,6 +34,8 @@ type session struct {
 	server  relay.Conn
 	// release gives the seat back.
 	release func()
+	// throughHub is true if server is the hub's router, and there is no seat.
+	throughHub bool
 }
 
 func (s *session) abandon() {
@@ -71,15 +75,19 @@ func (c *incoming) connect(ctx context.Context, route *Route) (*session, error) 
 			s.abandon()
 		}
 	}
-	if answered == nil {
-		return nil, err
+	switch {
+	case answered != nil:
+		return answered, nil
+	case route.leadsToHub():
+		return c.passToHub(route, err)
 	}
-	return answered, nil
+	return nil, err
 }
 
 // logFailedLogin shows why a server is tried last.
 func logFailedLogin(ctx context.Context, route *Route, backend Backend, cause error) {
-	if errors.Is(cause, errEdgeFull) || errors.Is(cause, errEdgeMoving) || !joinLog.Allow() {
+	hasAnswered := errors.Is(cause, errEdgeFull) || errors.Is(cause, errEdgeMoving) || errors.Is(cause, errOtherSecret)
+	if hasAnswered || !joinLog.Allow() {
 		return
 	}
 	log.FromContext(ctx).Info("A server did not answer a login", "route", route.Name, "server", backend.Address, "cause", cause.Error())
@@ -118,14 +126,16 @@ func (c *incoming) loginHandshake(backend Backend) []byte {
 // tryBackends tries the best few servers in turn until use succeeds. Its errors are for the player to read.
 func (c *incoming) tryBackends(route *Route, needsSeat bool, use func(Backend) error) error {
 	if route == nil {
-		c.route = ""
-		c.result = resultUnknownHost
-		return fmt.Errorf("unknown host name %q: check the server address", status.Clip(c.host, maxHost))
+		return c.noRoute()
 	}
 	c.route = route.Name
 	c.sawMove = c.sawMove || route.Moving
 	c.result = resultUnavailable
 	problem := noneReady
+	if route.otherSecret {
+		c.result = resultForbidden
+		problem = otherSecret
+	}
 
 	untried := route.Backends
 	slowTries := 0
@@ -158,10 +168,24 @@ func (c *incoming) tryBackends(route *Route, needsSeat bool, use func(Backend) e
 			c.sawMove = true
 			continue
 		}
+		if errors.Is(err, errOtherSecret) {
+			c.result = resultForbidden
+			problem = otherSecret
+			continue
+		}
 		problem = noneAnswer
 		if needsSeat {
 			c.seats.noteFailure(backend.seat(), c.now())
 		}
 	}
 	return fmt.Errorf(problem, status.Clip(c.host, maxHost))
+}
+
+func (c *incoming) noRoute() error {
+	c.route = ""
+	c.result = resultUnknownHost
+	if c.findBackend != nil {
+		return fmt.Errorf("%s is no longer among this proxy's backends", status.Clip(c.host, maxHost))
+	}
+	return fmt.Errorf("unknown host name %q: check the server address", status.Clip(c.host, maxHost))
 }

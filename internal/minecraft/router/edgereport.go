@@ -2,8 +2,11 @@ package router
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 
 	"skerry.dev/skerry/internal/fleet/edgereport"
+	"skerry.dev/skerry/internal/minecraft/backends"
 	"skerry.dev/skerry/internal/minecraft/hostnames"
 )
 
@@ -32,6 +35,22 @@ func ReportedWorkloads(state hostnames.State) []edgereport.Workload {
 			reported[i].Hostnames = append(reported[i].Hostnames, name)
 			delete(unreported, name)
 		}
+	}
+	return reported
+}
+
+// ReportedBackends describes the backends that a cluster offers to the hub.
+func ReportedBackends(workloads []hostnames.Workload, inventories map[string]backends.Inventory) []edgereport.Workload {
+	entries := backendTableFor(nil, workloads, inventories).entries
+	var reported []edgereport.Workload
+	for _, key := range slices.Sorted(maps.Keys(entries)) {
+		entry := entries[key]
+		if !entry.offered {
+			continue
+		}
+		workload := entry.local.describe()
+		workload.Backend = entry.shared.Name
+		reported = append(reported, workload)
 	}
 	return reported
 }

@@ -16,6 +16,7 @@ import (
 	"skerry.dev/skerry/internal/fleet/edgereport"
 	"skerry.dev/skerry/internal/kube/requeue"
 	"skerry.dev/skerry/internal/kube/status"
+	"skerry.dev/skerry/internal/minecraft/backends"
 	"skerry.dev/skerry/internal/minecraft/hostnames"
 )
 
@@ -75,13 +76,15 @@ func (a allowedNames) entryFor(name, namespace string, decision hostnames.Decisi
 	return ""
 }
 
-// jointRoute gathers all the clusters that serve one host name.
+// jointRoute gathers all the clusters that serve one host name, or one backend.
 type jointRoute struct {
 	Route
 	// wakeOwn is set if the hub has something to wake itself.
 	wakeOwn  wakeFunc
 	sleepers []Backend
 	edges    sets.Set[string]
+	// token is set if the route is for a proxy.
+	token backends.Token
 }
 
 // newJointRoute starts from a copy of the hub's own route, if it has one for that namespace.
@@ -116,6 +119,8 @@ func (j *jointRoute) add(edge edgereport.Edge, w edgereport.Workload, name strin
 		Fallback:      !upToDate,
 		ProxyProtocol: true,
 		Hostname:      name,
+		cluster:       edge.Name,
+		token:         j.token,
 	}
 	j.whitelist = j.whitelist.withEdge(backend, w.Whitelist)
 	j.Players.Online += backend.Players
@@ -183,17 +188,28 @@ type startTimes map[string]time.Time
 
 // allowWakeIfStuck lets another cluster be woken where one seems stuck, and returns the time until that may be so, or zero.
 func (s startTimes) allowWakeIfStuck(t Table, now time.Time) time.Duration {
-	maps.DeleteFunc(s, func(name string, _ time.Time) bool { return t[name] == nil || t[name].wakeAnother == nil })
+	maps.DeleteFunc(s, func(name string, _ time.Time) bool { return t[name] == nil || !t[name].keepsOthersWaiting() })
 	var recheck requeue.Earliest
 	for name, route := range t {
-		if route.wakeAnother == nil {
+		if !route.keepsOthersWaiting() {
 			continue
 		}
 		s[name] = cmp.Or(s[name], now)
 		stuck := recheck.Passed(now, s[name].Add(startTimeout))
 		if stuck {
-			route.Wake = route.wakeAnother
+			route.markStuck()
 		}
 	}
 	return recheck.Wait()
+}
+
+func (r *Route) keepsOthersWaiting() bool {
+	return r.wakeAnother != nil || r.alsoElsewhere && r.Starting
+}
+
+func (r *Route) markStuck() {
+	r.stuck = true
+	if r.wakeAnother != nil {
+		r.Wake = r.wakeAnother
+	}
 }

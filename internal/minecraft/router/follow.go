@@ -18,13 +18,15 @@ import (
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	"skerry.dev/skerry/internal/fleet/edgereport"
+	"skerry.dev/skerry/internal/kube/requeue"
 	"skerry.dev/skerry/internal/kube/setup"
+	"skerry.dev/skerry/internal/minecraft/backends"
 	"skerry.dev/skerry/internal/minecraft/hostnames"
 )
 
 // The router faces the internet, so it can write no spec. It wakes a workload, and marks a server as occupied, through its status.
 //
-// +kubebuilder:rbac:roleName=skerry-router,groups=minecraft.skerry.dev,resources=minecraftservers;minecraftdeployments;minecraftstatefulsets;minecraftserverclaims;hostnamerecords;hostnamereservations,verbs=list;watch
+// +kubebuilder:rbac:roleName=skerry-router,groups=minecraft.skerry.dev,resources=minecraftservers;minecraftdeployments;minecraftstatefulsets;minecraftserverclaims;hostnamerecords;hostnamereservations;sharedbackends,verbs=list;watch
 // +kubebuilder:rbac:roleName=skerry-router,groups=minecraft.skerry.dev,resources=minecraftservers/status;minecraftdeployments/status,verbs=patch
 // +kubebuilder:rbac:roleName=skerry-router,groups=fleet.skerry.dev,resources=physicalinstances;cloudinstances;connectionhubs,verbs=list;watch
 // +kubebuilder:rbac:roleName=skerry-router,groups=coordination.k8s.io,resources=leases,resourceNames=managed-cluster-lease,verbs=list;watch
@@ -50,6 +52,8 @@ func (r *Router) Follow(mgr ctrl.Manager, isHub bool, loaded func()) error {
 		isHub:      isHub,
 		loaded:     loaded,
 		startTimes: startTimes{},
+
+		backendStartTimes: startTimes{},
 	}
 	return reconciler.setupWithManager(mgr)
 }
@@ -61,6 +65,8 @@ type tableReconciler struct {
 	isHub      bool
 	loaded     func()
 	startTimes startTimes
+	// backendStartTimes are apart, as no host name is a backend's.
+	backendStartTimes startTimes
 	// lastBuild is how long that took, in nanoseconds.
 	lastBuild atomic.Int64
 }
@@ -79,8 +85,13 @@ func (r *tableReconciler) setupWithManager(mgr ctrl.Manager) error {
 	for _, kind := range hostnames.RuleKinds(mgr) {
 		b.Watches(kind, rebuild)
 	}
-	if r.isHub {
+	if setup.Serves(mgr, &minecraftv1.SharedBackend{}) {
+		b.Watches(&minecraftv1.SharedBackend{}, rebuild)
+	}
+	if setup.Serves(mgr, &fleetv1.ConnectionHub{}) {
 		b.Watches(&fleetv1.ConnectionHub{}, rebuild)
+	}
+	if r.isHub {
 		b.Watches(&fleetv1.PhysicalInstance{}, rebuild)
 		b.Watches(&coordinationv1.Lease{}, rebuild, builder.WithPredicates(edgereport.Changed()))
 	}
@@ -94,35 +105,43 @@ func (r *tableReconciler) rebuildDelay() time.Duration {
 // Reconcile replaces the router's table.
 func (r *tableReconciler) Reconcile(ctx context.Context, _ ctrl.Request) (ctrl.Result, error) {
 	start := time.Now()
-	table, err := r.buildTable(ctx)
+	table, forProxies, err := r.buildTables(ctx)
 	if err != nil {
 		return ctrl.Result{}, err
 	}
-	recheck := r.startTimes.allowWakeIfStuck(table, r.router.now())
-	r.router.SetTable(table)
+	var recheck requeue.Earliest
+	recheck.After(r.startTimes.allowWakeIfStuck(table, r.router.now()))
+	recheck.After(r.backendStartTimes.allowWakeIfStuck(forProxies.routes(), r.router.now()))
+	r.router.setTables(table, forProxies)
 	r.lastBuild.Store(int64(time.Since(start)))
-	log.FromContext(ctx).V(1).Info("Replaced the routes", "hostnames", len(table))
+	log.FromContext(ctx).V(1).Info("Replaced the routes", "hostnames", len(table), "backends", len(forProxies.entries))
 	r.loaded()
-	return ctrl.Result{RequeueAfter: recheck}, nil
+	return ctrl.Result{RequeueAfter: recheck.Wait()}, nil
 }
 
-func (r *tableReconciler) buildTable(ctx context.Context) (Table, error) {
+func (r *tableReconciler) buildTables(ctx context.Context) (Table, backendTable, error) {
 	state, err := hostnames.Read(ctx, r.client, r.isHub)
 	if err != nil {
-		return nil, err
+		return nil, backendTable{}, err
 	}
+	inventories, err := backends.ReadWith(ctx, r.client, state.Workloads)
+	if err != nil {
+		return nil, backendTable{}, err
+	}
+	forProxies := backendTableFor(r.client, state.Workloads, inventories)
 	var edges []edgereport.Edge
 	if r.isHub {
 		edges, err = edgereport.Edges(ctx, r.client)
 		if err != nil {
-			return nil, fmt.Errorf("reading the edges' reports: %w", err)
+			return nil, backendTable{}, fmt.Errorf("reading the edges' reports: %w", err)
 		}
+		forProxies.addEdges(edges)
 	}
 	decision := state.Decide()
 	table := tableFor(r.client, state.Workloads, decision)
 	table.addEdges(edges, decision, edgereport.PlayerPort)
 	table.closeReserved(decision)
-	return table, nil
+	return table, forProxies, nil
 }
 
 // FollowHub keeps an edge's router informed of where its hub is.

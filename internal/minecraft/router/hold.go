@@ -61,7 +61,7 @@ func (c *incoming) awaitServer(ctx context.Context, limit time.Duration, lost <-
 	defer timeout.Stop()
 	for {
 		routes := c.current()
-		route := routes.lookup(c.host)
+		route := c.routeIn(routes)
 		s, err := c.connect(ctx, route)
 		if err == nil || !c.worthWaiting(route) {
 			return s, err

@@ -27,6 +27,9 @@ type incoming struct {
 	shared bool
 	// hubRoute names the route that the hub has chosen, if the connection comes from there.
 	hubRoute string
+	// findBackend is set if the client is a proxy, and fromEdge at the hub if an edge's router has passed it on.
+	findBackend findBackendFunc
+	fromEdge    bool
 
 	handshake mcproto.Handshake
 	// frame is the handshake as it came, and host the canonical name in it.
@@ -85,12 +88,18 @@ func explainTimeout(err error) error {
 }
 
 // currentRoute returns the client's route in the newest table, or nil.
-func (c *incoming) currentRoute() *Route {
+func (c *incoming) currentRoute() *Route { return c.routeIn(c.current()) }
+
+func (c *incoming) routeIn(routes *routes) *Route {
+	if c.findBackend != nil {
+		route, _ := c.findBackend(&routes.backends) // A proxy was told the reason if there was none to begin with.
+		return route
+	}
 	if c.hubRoute == "" {
-		return c.current().lookup(c.host)
+		return routes.lookup(c.host)
 	}
 	// Looking the player's host name up again could lead to a route that was never reported to the hub.
-	route := c.current().Table[c.hubRoute]
+	route := routes.Table[c.hubRoute]
 	if route == nil || route.LocalOnly {
 		return nil
 	}

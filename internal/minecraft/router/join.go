@@ -87,7 +87,7 @@ func (c *incoming) recordJoin(ctx context.Context, s *session) (ended func()) {
 		log.FromContext(ctx).Info("A player joined", "client", c.source.String(), "player", c.player,
 			"host", status.Clip(c.host, maxHost), "route", c.route, "server", s.backend.Address)
 	}
-	origin := originOf(addressOf(c.source), c.hubRoute != "")
+	origin := originOf(addressOf(c.source), c.hubRoute != "" || c.fromEdge || s.throughHub)
 	playing := players.WithLabelValues(c.route)
 	fromOrigin := playersByOrigin.WithLabelValues(c.route, origin)
 	playing.Inc()

@@ -46,6 +46,10 @@ func (c *incoming) startKeepAlive() *keepAlive {
 		ended:    make(chan struct{}),
 	}
 	firstPause := k.times.pause - time.Since(c.loggedInAt)
+	if c.fromEdge {
+		// The edge may have held the player for a while already.
+		firstPause = 0
+	}
 	go func() {
 		defer close(k.ended)
 		k.err = k.run(firstPause)

@@ -16,6 +16,7 @@ const (
 	resultFull        = "full"
 	resultStarting    = "starting"
 	resultNotListed   = "not_whitelisted"
+	resultForbidden   = "forbidden"
 	resultRateLimited = "rate_limited"
 	resultInvalid     = "invalid"
 	resultOverloaded  = "overloaded"
@@ -40,6 +41,10 @@ var (
 		Name: originsMetric,
 		Help: "Players connected through this router, by where they came from.",
 	}, []string{"route", "origin"})
+	peerRouters = promauto.With(metrics.Registry).NewGauge(prometheus.GaugeOpts{
+		Name: "skerry_router_peers",
+		Help: "Other replicas that this router shares seats with.",
+	})
 	wakes = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
 		Name: "skerry_router_wakes_total",
 		Help: "Requests to wake a sleeping workload.",

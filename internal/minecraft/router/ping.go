@@ -9,6 +9,7 @@ import (
 	utilcache "k8s.io/apimachinery/pkg/util/cache"
 
 	"skerry.dev/skerry/internal/minecraft/mcproto"
+	"skerry.dev/skerry/internal/netutil/relay"
 )
 
 // The router's own answers have these in place of a game version.
@@ -119,8 +120,13 @@ func (c *incoming) ping(backend Backend) (mcproto.Status, error) {
 	if err != nil {
 		return mcproto.Status{}, err
 	}
+	return readStatus(server, dialTimeout)
+}
+
+// readStatus closes the connection.
+func readStatus(server relay.Conn, timeout time.Duration) (mcproto.Status, error) {
 	defer server.Close()
-	_ = server.SetReadDeadline(time.Now().Add(dialTimeout)) // On a closed connection, the read fails too.
+	_ = server.SetReadDeadline(time.Now().Add(timeout)) // On a closed connection, the read fails too.
 	return mcproto.ReadStatus(bufio.NewReader(server))
 }
 

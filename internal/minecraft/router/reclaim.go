@@ -93,13 +93,20 @@ func (s *seats) joinsAt(server seat) int64 {
 
 // takeIfRoom goes by a fresh count, which was asked for when the server had had so many joins.
 func (s *seats) takeIfRoom(b Backend, counted int32, joins int64, now time.Time) bool {
+	taken, contest := s.joinIfRoom(b, counted, joins, now)
+	if s.wins(contest) {
+		return taken
+	}
+	s.release(b.seat(), now)
+	return false
+}
+
+func (s *seats) joinIfRoom(b Backend, counted int32, joins int64, now time.Time) (taken bool, c *contest) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	o := s.occupancyOf(b)
-	joinedSince := o.joins - joins
-	if int64(counted)+joinedSince >= int64(b.MaxPlayers) {
-		return false
+	load := int64(counted) + s.occupancyOf(b).joins - joins
+	if load >= int64(b.MaxPlayers) {
+		return false, nil
 	}
-	o.join(now)
-	return true
+	return true, s.join(b, int32(load), now)
 }

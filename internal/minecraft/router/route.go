@@ -30,6 +30,9 @@ type routeTarget struct {
 	// moving is true while a server's world is between two clusters.
 	moving bool
 	access minecraftv1.Access
+	mode   minecraftv1.ConfigurationMode
+	// forProxies is true for the route by a backend's name. It leads to the very servers that no host name does.
+	forProxies bool
 }
 
 func targetOf(workload hostnames.Workload, groups serverGroups) routeTarget {
@@ -38,6 +41,7 @@ func targetOf(workload hostnames.Workload, groups serverGroups) routeTarget {
 	case *minecraftv1.MinecraftDeployment:
 		target.isPool = true
 		target.access = w.Spec.Template.Spec.Access
+		target.mode = w.Spec.Template.Spec.Mode()
 		target.newestHash = w.Status.TemplateHash
 		if !w.Status.Asleep {
 			target.servers = groups[group{w.Namespace, minecraftv1.DeploymentLabel, w.Name}]
@@ -51,12 +55,14 @@ func targetOf(workload hostnames.Workload, groups serverGroups) routeTarget {
 	case *minecraftv1.MinecraftStatefulSet:
 		target.isPool = true
 		target.access = w.Spec.Template.Spec.Access
+		target.mode = w.Spec.Template.Spec.Mode()
 		target.servers = groups[group{w.Namespace, minecraftv1.StatefulSetLabel, w.Name}]
 		if wantsServers(w.Spec.Replicas) && hasWorlds(w.Spec.Share) {
 			target.sleep = w.Spec.Sleep
 		}
 	case *minecraftv1.MinecraftServer:
 		target.access = w.Spec.Access
+		target.mode = w.Spec.Mode()
 		target.servers = []*minecraftv1.MinecraftServer{w}
 		if !w.Spec.Stopped && w.HasWorld() {
 			target.sleep = w.Spec.Sleep
@@ -85,33 +91,46 @@ func wantsServers(replicas *int32) bool { return ptr.Deref(replicas, 1) != 0 }
 
 func routeFor(c client.Client, workload hostnames.Workload, groups serverGroups) *Route {
 	target := targetOf(workload, groups)
+	route := target.route(c, workload)
+	if target.mode.IsBackend() {
+		// Whoever comes by a host name would not be let in, so they wake nothing.
+		route.forbidWaiting()
+	}
+	return route
+}
+
+func isLocalOnly(workload hostnames.Workload) bool {
+	return workload.GetAnnotations()[minecraftv1.LocalOnlyAnnotation] == "true"
+}
+
+func (t routeTarget) route(c client.Client, workload hostnames.Workload) *Route {
 	route := &Route{
 		Name:      routeName(workload),
 		Pack:      workload.GetAnnotations()[skerrymeta.ScaledByAnnotation] != "",
 		Players:   &mcproto.Players{},
-		Sleep:     target.sleep,
-		Starting:  target.isStarting(),
-		Moving:    target.moving,
-		LocalOnly: workload.GetAnnotations()[minecraftv1.LocalOnlyAnnotation] == "true",
+		Sleep:     t.sleep,
+		Starting:  t.isStarting(),
+		Moving:    t.moving,
+		LocalOnly: isLocalOnly(workload),
 		namespace: workload.GetNamespace(),
 		instance:  string(workload.GetUID()),
-		whitelist: whitelistOf(target.access),
+		whitelist: whitelistOf(t.access),
 	}
-	for _, server := range target.servers {
+	for _, server := range t.servers {
 		route.Players.Online += server.Status.PlayerCount
-		if !target.takesPlayers(server) {
+		if !t.takesPlayers(server) {
 			route.Players.Max += server.Status.PlayerCount
 			continue
 		}
 		route.Players.Max += server.Status.MaxPlayers
-		route.Backends = append(route.Backends, target.backend(server))
+		route.Backends = append(route.Backends, t.backend(server))
 	}
 
-	sleeper := target.sleeper
+	sleeper := t.sleeper
 	if !route.Starting {
 		// Members are woken one at a time, as each is needed.
-		if i := slices.IndexFunc(target.servers, canWake); i >= 0 {
-			sleeper = target.servers[i]
+		if i := slices.IndexFunc(t.servers, canWake); i >= 0 {
+			sleeper = t.servers[i]
 		}
 	}
 	if sleeper != nil {
@@ -130,7 +149,7 @@ func routeName(workload hostnames.Workload) string {
 
 func (t routeTarget) takesPlayers(server *minecraftv1.MinecraftServer) bool {
 	inGame := t.isPool && server.Claimed()
-	return server.Open() && !server.Status.Backend && !inGame
+	return server.Open() && server.Status.Backend == t.forProxies && !inGame
 }
 
 func (t routeTarget) backend(server *minecraftv1.MinecraftServer) Backend {
@@ -143,6 +162,7 @@ func (t routeTarget) backend(server *minecraftv1.MinecraftServer) Backend {
 		ProxyProtocol:    server.Status.ProxyProtocol,
 		AcceptsTransfers: server.Spec.DrainTransferTo != "",
 		Server:           client.ObjectKeyFromObject(server),
+		forwardingID:     server.Status.ForwardingID,
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"net"
 	"net/netip"
 	"sync"
@@ -73,6 +74,7 @@ type Router struct {
 
 type routes struct {
 	Table
+	backends backendTable
 	// replaced is closed when there is a newer table.
 	replaced chan struct{}
 }
@@ -87,9 +89,16 @@ var (
 func (r *Router) now() time.Time { return setup.Clock(r.Clock).Now() }
 
 // SetTable replaces the routes. Players who are connected stay so.
-func (r *Router) SetTable(table Table) {
-	r.seats.update(table, r.now())
-	old := r.routes.Swap(&routes{Table: table, replaced: make(chan struct{})})
+func (r *Router) SetTable(table Table) { r.setTables(table, backendTable{}) }
+
+func (r *Router) setTables(table Table, backends backendTable) {
+	all := table
+	if len(backends.entries) > 0 {
+		all = backends.routes()
+		maps.Copy(all, table)
+	}
+	r.seats.update(all, r.now())
+	old := r.routes.Swap(&routes{Table: table, backends: backends, replaced: make(chan struct{})})
 	if old != nil {
 		close(old.replaced)
 	}

@@ -1,7 +1,9 @@
 package router
 
 import (
+	"cmp"
 	"maps"
+	"net/netip"
 	"sync"
 	"time"
 )
@@ -13,7 +15,7 @@ const pingLag = 10 * time.Second
 // always be the least busy.
 const failureMemory = 30 * time.Second
 
-// seats knows the players that this router has sent to each server. Counts lag by seconds,
+// seats knows the players that this router and its peers have sent to each server. Counts lag by seconds,
 // so without it a burst of joins would all go to the server that looked emptiest.
 type seats struct {
 	mu      sync.Mutex
@@ -22,6 +24,12 @@ type seats struct {
 	counts map[seat]int32
 	// failures has when each server last failed a login.
 	failures map[seat]time.Time
+
+	peers map[netip.Addr]*peer
+	// clock is above the stamp of every join that this router knows of.
+	clock int64
+	// ackTimeout is zero but in tests.
+	ackTimeout time.Duration
 }
 
 func (s *seats) count(b Backend) int32 {
@@ -33,13 +41,17 @@ func (s *seats) count(b Backend) int32 {
 
 // occupancy is what this router knows of one server's players.
 type occupancy struct {
-	// recent has the numbers of this router's connections that the server's count may stand for, up to the present one.
+	// recent has the numbers of the routers' connections that the server's count may stand for, up to the present one.
 	recent []level
 	// others is the rest of the count: the players who came another way.
 	others int32
 	// joins counts the seats that were ever taken, the last at lastJoin.
 	joins    int64
 	lastJoin time.Time
+	// own is this router's part of the open connections.
+	own int32
+	// contests are this router's joins that wait for its peers.
+	contests []*contest
 }
 
 // level is a number of open connections, and when it was reached.
@@ -90,7 +102,22 @@ func nearest(levels []level, open int32) (best int) {
 
 // take picks the least busy server, or with pack the busiest, among those of the best rank.
 // A player needs room and holds a seat until release; a list ping needs neither.
-func (s *seats) take(backends []Backend, needsSeat, pack bool, now time.Time) (best Backend, found bool) {
+func (s *seats) take(backends []Backend, needsSeat, pack bool, now time.Time) (Backend, bool) {
+	var firstLoss time.Time
+	for {
+		best, found, contest := s.pick(backends, needsSeat, pack, now)
+		if s.wins(contest) {
+			return best, found
+		}
+		firstLoss = cmp.Or(firstLoss, time.Now())
+		if time.Since(firstLoss) > contestTimeout {
+			return best, found
+		}
+		s.release(best.seat(), now)
+	}
+}
+
+func (s *seats) pick(backends []Backend, needsSeat, pack bool, now time.Time) (best Backend, found bool, c *contest) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var bestRank int
@@ -103,11 +130,12 @@ func (s *seats) take(backends []Backend, needsSeat, pack bool, now time.Time) (b
 				continue
 			}
 		}
-		if pack {
-			load = -load
-		}
 		rank := s.rank(b, now)
-		better := rank < bestRank || (rank == bestRank && load < bestLoad)
+		suitsBetter := load < bestLoad
+		if pack {
+			suitsBetter = load > bestLoad
+		}
+		better := rank < bestRank || (rank == bestRank && suitsBetter)
 		if !found || better {
 			best = b
 			bestRank = rank
@@ -116,9 +144,9 @@ func (s *seats) take(backends []Backend, needsSeat, pack bool, now time.Time) (b
 		}
 	}
 	if found && needsSeat {
-		s.occupancyOf(best).join(now)
+		c = s.join(best, bestLoad, now)
 	}
-	return best, found
+	return best, found, c
 }
 
 // rank is lowest for the servers to try first.
@@ -156,9 +184,13 @@ func (s *seats) release(taken seat, now time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.servers[taken].record(-1, now)
+	s.servers[taken].own--
+	for _, p := range s.peers {
+		p.send(peerMessage{Leave: &peerSeat{Address: taken.address, Hostname: taken.hostname}})
+	}
 }
 
-// update takes in a new table's counts, and forgets the servers that this router has no player on.
+// update takes in a new table's counts, and forgets the servers that no router has a player on.
 func (s *seats) update(table Table, now time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

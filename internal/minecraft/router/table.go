@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
+	"skerry.dev/skerry/internal/minecraft/backends"
 	"skerry.dev/skerry/internal/minecraft/hostnames"
 	"skerry.dev/skerry/internal/minecraft/mcproto"
 )
@@ -44,6 +45,15 @@ type Route struct {
 	wakeAnother wakeFunc
 	// whitelist is nil if anyone may wake the workload, and wait for it.
 	whitelist *whitelist
+
+	// alsoElsewhere marks this cluster's copy of a backend that others have too.
+	alsoElsewhere bool
+	// stuck is true once a start has taken so long that other clusters are turned to.
+	stuck bool
+	// hubRouters is nil unless a proxy's player goes on to the hub when there is no server here.
+	hubRouters []hubRouter
+	// otherSecret is true if the route has no server because of the proxy's forwarding secret.
+	otherSecret bool
 }
 
 // wakeFunc wakes a workload for a player. It returns errNotListed if its whitelist lacks them.
@@ -64,6 +74,13 @@ type Backend struct {
 	Hostname string
 	// Server is set if the backend is a MinecraftServer.
 	Server types.NamespacedName
+
+	// forwardingID is that of a server behind a proxy.
+	forwardingID string
+	// cluster is set if the backend is an edge's router.
+	cluster string
+	// token is the proxy's, if the backend is an edge's router and Hostname is a backendKey.
+	token backends.Token
 }
 
 func (b Backend) isEdge() bool { return b.Hostname != "" }

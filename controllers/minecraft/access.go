@@ -3,13 +3,13 @@ package minecraft
 import (
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/utils/ptr"
 
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	"skerry.dev/skerry/internal/kube/status"
 	"skerry.dev/skerry/internal/minecraft/access"
+	"skerry.dev/skerry/internal/minecraft/gamepod"
 )
 
 // maxRefusalsShown keeps a condition short.
@@ -21,7 +21,14 @@ func (r *MinecraftServerReconciler) reconcileAccess(s *serverScope) {
 	wasReady := s.running != nil && s.running.ID() == server.Status.Run && server.Status.ReadyTime != nil
 	var job *accessJob
 	if s.running != nil && s.ping.answer != nil {
-		job = &accessJob{pod: s.pod, run: s.running.ID(), wanted: server.Spec.Access, isNew: !wasReady, secrets: r.uncached()}
+		job = &accessJob{
+			pod:     s.pod,
+			run:     s.running.ID(),
+			wanted:  server.Spec.Access,
+			isNew:   !wasReady,
+			lasting: !gamepod.IsProxy(server.Spec) && gamepod.KeepsFiles(s.pod),
+			secrets: r.uncached(),
+		}
 	}
 	record, result := r.access.follow(server, job)
 	server.Status.Access = record
@@ -46,10 +53,14 @@ func (r *MinecraftServerReconciler) reconcileAccess(s *serverScope) {
 	}
 }
 
-// usesAccess is true if there is something to apply, or to undo.
 func usesAccess(server *minecraftv1.MinecraftServer) bool {
-	hasLists := len(server.Spec.Whitelist) > 0 || len(server.Spec.Ops) > 0
-	return hasLists || !equality.Semantic.DeepEqual(server.Status.Access, minecraftv1.AccessRecord{})
+	return hasWork(server.Spec.Access, server.Status.Access)
+}
+
+// hasWork is true if there is something to apply, or to undo.
+func hasWork(wanted minecraftv1.Access, record minecraftv1.AccessRecord) bool {
+	names := len(wanted.Whitelist) + len(wanted.Ops) + len(record.Whitelisted) + len(record.Opped)
+	return names > 0 || wanted.OpenToAll
 }
 
 // accessCondition takes nil for a pass that has yet to end.
@@ -65,16 +76,19 @@ func accessCondition(result *access.Result) status.Condition {
 		return status.False(minecraftv1.ReasonNamesRefused,
 			"the game has not taken %d of the names, which are tried again; check their spelling: %s",
 			len(result.Refused), strings.Join(shown, "; "))
+	case result.NoScoreboard:
+		return status.True(minecraftv1.ReasonAccessApplied, "the game has the whitelist and the ops of the spec; "+
+			"it has no scoreboard to record them on, so check both lists after a move or a restore")
 	}
 	return status.True(minecraftv1.ReasonAccessApplied, "the game has the whitelist and the ops of the spec")
 }
 
-// accessFault is an addition to a group's message, with the first server whose lists have failed. It is empty if there is none.
-func accessFault(servers []*minecraftv1.MinecraftServer) string {
+// listFault is an addition to a group's message, with the first server whose lists have failed. It is empty if there is none.
+func listFault(servers []*minecraftv1.MinecraftServer, conditionType, pendingReason string) string {
 	var name, fault string
 	for _, server := range servers {
-		applied, found := status.Find(server.Status.Conditions, minecraftv1.ConditionAccessApplied, server.Generation)
-		failed := found && !applied.OK && applied.Reason != minecraftv1.ReasonAccessPending
+		applied, found := status.Find(server.Status.Conditions, conditionType, server.Generation)
+		failed := found && !applied.OK && applied.Reason != pendingReason
 		if failed && (name == "" || server.Name < name) {
 			name = server.Name
 			fault = "; " + server.Name + ": " + applied.Message

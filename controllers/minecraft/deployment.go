@@ -263,6 +263,7 @@ func (r *MinecraftDeploymentReconciler) writeSet(
 	set.Spec.Replicas = &replicas
 	set.Spec.Template.Spec.Drain = deployment.Spec.Template.Spec.Drain
 	set.Spec.Template.Spec.Access = deployment.Spec.Template.Spec.Access
+	set.Spec.Template.Spec.FollowBackends(&deployment.Spec.Template.Spec)
 	annotate(set, minecraftv1.RevisionAnnotation, strconv.FormatInt(max(number, 1), 10))
 	// The set of a deleted deployment of this name is taken over with its players, if it is still there.
 	if err := controllerutil.SetControllerReference(deployment, set, r.Client.Scheme()); err != nil {

@@ -60,6 +60,10 @@ func planStop(server *minecraftv1.MinecraftServer, o observed) stopPlan {
 func drainingCondition(server *minecraftv1.MinecraftServer, o observed) (draining status.Condition, found bool) {
 	hasPlayers := o.podAlive() && o.running != nil && server.Occupied()
 	hasTimeout := server.Spec.DrainTimeout.Or(forever) != forever
+	changed := "the spec"
+	if o.staleSecret {
+		changed = "the forwarding secret"
+	}
 	switch {
 	case server.Retiring():
 		return status.True(minecraftv1.ReasonRetiring, "the server takes no new players, and goes once it is empty"), true
@@ -67,10 +71,10 @@ func drainingCondition(server *minecraftv1.MinecraftServer, o observed) (drainin
 		return status.True(minecraftv1.ReasonStopping, "the server takes no new players, and stops once it is empty"), true
 	case o.outdated && hasPlayers && !hasTimeout:
 		// It has no replacement, so closing it without a deadline would only keep players out.
-		return status.False(minecraftv1.ReasonRestartWhenEmpty, "the spec has changed: the server restarts once it is empty"), true
+		return status.False(minecraftv1.ReasonRestartWhenEmpty, "%s has changed: the server restarts once it is empty", changed), true
 	case o.pod != nil && o.outdated:
 		return status.True(minecraftv1.ReasonRestarting,
-			"the spec has changed: the server takes no new players, and restarts once it is empty"), true
+			"%s has changed: the server takes no new players, and restarts once it is empty", changed), true
 	}
 	return status.Condition{}, false
 }

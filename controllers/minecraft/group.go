@@ -108,7 +108,9 @@ func countServers(servers []*minecraftv1.MinecraftServer) minecraftv1.ServerCoun
 // groupCondition names the fault of one server if too few are ready.
 func groupCondition(ready, wanted int32, servers []*minecraftv1.MinecraftServer) status.Condition {
 	if ready >= wanted {
-		return status.True(minecraftv1.ReasonServersReady, "%d of %d servers are ready%s", ready, wanted, accessFault(servers))
+		faults := listFault(servers, minecraftv1.ConditionAccessApplied, minecraftv1.ReasonAccessPending) +
+			listFault(servers, minecraftv1.ConditionBackendsApplied, minecraftv1.ReasonBackendsPending)
+		return status.True(minecraftv1.ReasonServersReady, "%d of %d servers are ready%s", ready, wanted, faults)
 	}
 	var faulty []*minecraftv1.MinecraftServer
 	for _, server := range servers {

@@ -45,13 +45,13 @@ func (r *NetworkPolicyReconciler) SetupWithManager(mgr ctrl.Manager) error {
 		return err
 	}
 	itsNamespace := setup.Delayed(func() time.Duration { return policyDelay }, namespaceOf)
-	return setup.Controller(mgr).
+	b := setup.Controller(mgr).
 		Named("minecraftnetworkpolicy").
 		Watches(&corev1.Pod{}, itsNamespace, builder.WithPredicates(predicate.LabelChangedPredicate{})).
 		Watches(&minecraftv1.MinecraftServer{}, itsNamespace, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
-		Watches(&networkingv1.NetworkPolicy{}, itsNamespace).
-		WithOptions(setup.Workers(workers)).
-		Complete(r)
+		Watches(&networkingv1.NetworkPolicy{}, itsNamespace)
+	watchInventory(mgr, b, itsNamespace)
+	return b.WithOptions(setup.Workers(workers)).Complete(r)
 }
 
 func namespaceOf(_ context.Context, obj client.Object) []ctrl.Request {
@@ -104,6 +104,11 @@ func (r *NetworkPolicyReconciler) gamesIn(
 		serverTypes[servers[i].Name] = servers[i].Spec.ServerType
 	}
 
+	listed, err := readListedBackends(ctx, r, namespace, servers)
+	if err != nil {
+		return nil, nil, err
+	}
+
 	var pods corev1.PodList
 	ofGames := client.MatchingLabels{minecraftv1.RoleLabel: gamepod.RoleGame}
 	if err := r.List(ctx, &pods, client.InNamespace(namespace), ofGames, client.UnsafeDisableDeepCopy); err != nil {
@@ -116,7 +121,8 @@ func (r *NetworkPolicyReconciler) gamesIn(
 		// A pod that Skerry cannot read is not one that it made.
 		ports, err := gamepod.PortsOf(pod, serverTypes[server])
 		if err == nil && server != "" {
-			games = append(games, gamepolicy.Game{Labels: pod.Labels, Ports: ports})
+			proxies, isListed := listed[server]
+			games = append(games, gamepolicy.Game{Labels: pod.Labels, Ports: ports, Listed: isListed, Proxies: proxies.UnsortedList()})
 		}
 	}
 	return games, pods.Items, nil

@@ -25,6 +25,7 @@ import (
 	"skerry.dev/skerry/internal/kube/requeue"
 	"skerry.dev/skerry/internal/kube/setup"
 	"skerry.dev/skerry/internal/kube/status"
+	"skerry.dev/skerry/internal/minecraft/backends"
 	"skerry.dev/skerry/internal/minecraft/gamepod"
 	"skerry.dev/skerry/internal/minecraft/hostnames"
 	"skerry.dev/skerry/internal/version"
@@ -50,6 +51,8 @@ type MinecraftServerReconciler struct {
 	commands  rconCommands
 	transfers rconCommands
 	access    accessApplier
+	backends  backendsApplier
+	tokens    forwardingTokens
 	refusals  hostnames.Refusals
 	routers   routerEntries
 	// knownSecrets holds the Secrets that were lately found to exist, so that a fleet does not ask for each pod.
@@ -82,6 +85,9 @@ func (r *MinecraftServerReconciler) SetupWithManager(mgr ctrl.Manager) error {
 	if err := r.refusals.Watch(mgr, b, &minecraftv1.MinecraftServer{}); err != nil {
 		return err
 	}
+	if err := r.watchNetworks(mgr, b); err != nil {
+		return err
+	}
 	return b.WithOptions(setup.Workers(serverWorkers)).Complete(r)
 }
 
@@ -104,6 +110,9 @@ type serverScope struct {
 	// plan has no pod if there is a specErr, which says why none may be made.
 	plan    gamepod.Plan
 	specErr error
+	// token is that of the namespace's forwarding secret, if the server has a mode. list is a running proxy's.
+	token backends.Token
+	list  backends.List
 	// gameReady says whether the game is ready, going by its pod and its pings alone.
 	gameReady status.Condition
 	stop      stopPlan
@@ -146,8 +155,11 @@ func (r *MinecraftServerReconciler) Reconcile(ctx context.Context, req ctrl.Requ
 	s := &serverScope{req: req, server: server, before: server.DeepCopy()}
 	s.pod = pod
 	s.plan, s.specErr = r.planPod(ctx, server, pod)
+	if err := r.readNetwork(ctx, s); err != nil {
+		return reportError(ctx, r.Client, r.Recorder, server, err)
+	}
 	r.observeGame(s)
-	err = r.reconcileGame(ctx, s)
+	err = errors.Join(r.markForwarding(ctx, s), r.ensureToken(ctx, s), r.reconcileGame(ctx, s))
 	// The world keeps its host names whatever has become of the pod.
 	err = errors.Join(err, r.markWorld(ctx, s))
 	return r.updateStatus(ctx, s, err)
@@ -160,6 +172,7 @@ func (r *MinecraftServerReconciler) forget(req ctrl.Request) {
 	r.commands.forget(req)
 	r.transfers.forget(req)
 	r.access.forget(req)
+	r.backends.follow(req, nil)
 	r.routers.forget(req.NamespacedName)
 }
 
@@ -167,7 +180,11 @@ func (r *MinecraftServerReconciler) forget(req ctrl.Request) {
 func (r *MinecraftServerReconciler) planPod(
 	ctx context.Context, server *minecraftv1.MinecraftServer, pod *corev1.Pod,
 ) (gamepod.Plan, error) {
-	plan, err := gamepod.For(server, version.Image(r.Image))
+	planned, err := withGroupsBuilds(ctx, r, server)
+	if err != nil {
+		return gamepod.Plan{}, err
+	}
+	plan, err := gamepod.For(planned, version.Image(r.Image))
 	if err != nil {
 		return gamepod.Plan{}, err
 	}
@@ -184,7 +201,9 @@ func (r *MinecraftServerReconciler) observeGame(s *serverScope) {
 	s.outdated = s.pod != nil && gamepod.Outdated(s.pod, s.plan)
 	s.now = clock.Now()
 	s.ping = r.pinger.watch(s.req, s.running, clock)
+	s.observeForwarding()
 	r.reconcileAccess(s)
+	r.reconcileBackends(s)
 	s.gameReady = recordObserved(s.server, s.observed)
 	s.recordPlay()
 	gamepod.RecordConfigured(s.server, s.pod, s.plan)

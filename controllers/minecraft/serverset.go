@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -103,8 +102,8 @@ func (r *MinecraftServerSetReconciler) reconcileServers(
 			switch {
 			case takesTemplate && !template.isAppliedTo(server):
 				writes = append(writes, func() error { return r.updateServer(ctx, server, template.applyTo) })
-			case !equality.Semantic.DeepEqual(server.Spec.Access, template.Spec.Access):
-				writes = append(writes, func() error { return r.updateServer(ctx, server, template.applyAccessTo) })
+			case template.hasOtherLists(server):
+				writes = append(writes, func() error { return r.updateServer(ctx, server, template.applyListsTo) })
 			}
 		}
 	}

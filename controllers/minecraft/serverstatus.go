@@ -36,11 +36,13 @@ type observed struct {
 	ping    pingResult
 	// down is set if no game is to run, and says why.
 	down *status.Condition
-	// withheld is set while a new game lacks its whitelist and ops, and says so.
+	// withheld is set while a new game lacks its whitelist, its ops or its backends, and says so.
 	withheld *status.Condition
 	// outdated is true if the pod needs a restart to match the spec.
 	outdated bool
-	now      time.Time
+	// staleSecret is true if that is only for a new forwarding secret.
+	staleSecret bool
+	now         time.Time
 }
 
 // lost is true for a game that is silent after its pod should have ended, as when its node has died.

@@ -145,6 +145,7 @@ func wantedServer(m member, itsTurn bool) *minecraftv1.MinecraftServer {
 	server.Spec.Hostnames = m.template.Spec.Hostnames
 	server.Spec.Sleep = m.template.Spec.Sleep
 	server.Spec.Home = m.template.Spec.Home
+	server.Spec.FollowBackends(&m.template.Spec)
 	return server
 }
 

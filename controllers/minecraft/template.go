@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -46,9 +47,18 @@ func (t serverTemplate) applyTo(server *minecraftv1.MinecraftServer) {
 	server.Annotations[minecraftv1.TemplateHashAnnotation] = t.hash
 }
 
-// applyAccessTo is for a server in game, which gets the rest of the template when its match is over.
-func (t serverTemplate) applyAccessTo(server *minecraftv1.MinecraftServer) {
+// hasOtherLists is true if applyListsTo would change the server.
+func (t serverTemplate) hasOtherLists(server *minecraftv1.MinecraftServer) bool {
+	changed := &minecraftv1.MinecraftServer{Spec: server.Spec}
+	t.applyListsTo(changed)
+	sameAccess := equality.Semantic.DeepEqual(changed.Spec.Access, server.Spec.Access)
+	return !sameAccess || !equality.Semantic.DeepEqual(changed.Spec.Backends, server.Spec.Backends)
+}
+
+// applyListsTo is for a server in game, which gets the rest of the template when its match is over.
+func (t serverTemplate) applyListsTo(server *minecraftv1.MinecraftServer) {
 	server.Spec.Access = *t.Spec.Access.DeepCopy()
+	server.Spec.FollowBackends(&t.Spec)
 }
 
 func (t serverTemplate) createServer(ctx context.Context, c client.Client, owner client.Object, name string) error {

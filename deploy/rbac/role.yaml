@@ -35,6 +35,12 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - pods/attach
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resources:
   - pods/log
   verbs:
   - get
@@ -45,6 +51,15 @@ rules:
   verbs:
   - create
   - get
+- apiGroups:
+  - ""
+  resourceNames:
+  - minecraft-forwarding
+  resources:
+  - secrets
+  verbs:
+  - list
+  - watch
 - apiGroups:
   - ""
   resources:
@@ -143,6 +158,7 @@ rules:
   - hostnamereservations
   - minecraftserverautoscalers
   - minecraftserverclaims
+  - sharedbackends
   verbs:
   - list
   - watch
@@ -703,8 +719,19 @@ rules:
   - minecraft.skerry.dev
   resources:
   - minecraftcommands/status
+  - sharedbackends/status
   verbs:
   - update
+- apiGroups:
+  - minecraft.skerry.dev
+  resources:
+  - sharedbackends
+  verbs:
+  - create
+  - delete
+  - list
+  - update
+  - watch
 - apiGroups:
   - multicluster.x-k8s.io
   resources:
@@ -839,6 +866,7 @@ rules:
   - minecraftserverclaims
   - minecraftservers
   - minecraftstatefulsets
+  - sharedbackends
   verbs:
   - list
   - watch
@@ -934,6 +962,20 @@ rules:
   - create
   - get
   - update
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: skerry-router
+  namespace: skerry-system
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - list
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -18,6 +18,7 @@ import (
 	"skerry.dev/skerry/internal/kube/status"
 	"skerry.dev/skerry/internal/minecraft/gamepod"
 	"skerry.dev/skerry/internal/minecraft/proxyconfig"
+	"skerry.dev/skerry/internal/minecraft/sidecar"
 	"skerry.dev/skerry/internal/minecraft/world"
 )
 
@@ -30,6 +31,7 @@ func helper() *cobra.Command {
 	cmd.AddCommand(
 		jobCommand(gamepod.TaskConfigure, runConfigure),
 		jobCommand(gamepod.TaskRefresh, runRefresh),
+		jobCommand(gamepod.TaskBackends, runBackends),
 		jobCommand(gamepod.RoleRestore, runRestore),
 		jobCommand(gamepod.TaskFinish, runFinish),
 		jobCommand(gamepod.RoleBackup, runBackup),
@@ -66,13 +68,24 @@ func secretsFromEnv() world.Secrets {
 
 func runConfigure(ctx context.Context, job gamepod.Configuration) error {
 	job.Secret = secretsFromEnv().Forwarding
-	return job.Run(ctx)
+	if err := job.Run(ctx); err != nil || job.Content.Bedrock == nil {
+		return err
+	}
+	builds, err := job.Content.InstalledBuilds(job.Dir)
+	if err != nil {
+		return err
+	}
+	return report(builds)
 }
 
 func runRefresh(ctx context.Context, setup proxyconfig.Setup) error {
 	setup.Secret = secretsFromEnv().Forwarding
 	setup.Refresh(ctx)
 	return nil
+}
+
+func runBackends(ctx context.Context, job gamepod.BackendsJob) error {
+	return sidecar.Run(ctx, job, os.Stdin, os.Stdout)
 }
 
 func runBackup(ctx context.Context, backup world.Backup) error {

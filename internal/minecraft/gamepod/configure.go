@@ -56,9 +56,11 @@ func (b *builder) addConfiguration(image string) {
 	}
 	job := Configuration{Setup: setup, Content: b.contentList()}
 	job.Program = b.keepProgram(setup)
+	job.Modpacks = b.modpacks()
 	startMounts := b.mountStartDir(job)
 	configurer := b.fileHelper(image, TaskConfigure, job, slices.Concat(mounts, startMounts))
 	b.Pod.Spec.InitContainers = append(b.Pod.Spec.InitContainers, configurer)
+	b.addBackendsSidecar(image, mounts)
 
 	namesPatches := func(variable corev1.EnvVar) bool { return variable.Name == proxyconfig.PatchVariable }
 	stagesUsersPatches := setup.PatchDir != "" && slices.ContainsFunc(b.usersEnv, namesPatches)
@@ -81,7 +83,9 @@ func (b *builder) setup() proxyconfig.Setup {
 		Offline:       strings.EqualFold(properties["online-mode"], "false"),
 		Whitelist:     b.asksForWhitelist(properties),
 		Lasting:       outlivesPod(&b.Pod.Spec, b.game, b.dir),
-		HasContent:    !content.IsEmpty(b.spec.Content),
+		Backends:      len(b.spec.Backends) > 0,
+		HasContent:    !content.IsEmpty(b.spec.Content) || b.modpacks() != content.Modpacks{} || b.spec.Bedrock != nil,
+		BedrockPort:   b.bedrockPort(),
 	}
 	if setup.Software != "" && !b.isProxy() {
 		setup.Properties = slices.Sorted(maps.Keys(properties))
@@ -150,13 +154,18 @@ func (b *builder) fileHelper(image, task string, job Configuration, mounts []cor
 		b.Forwarding = true
 		container.Env = append(container.Env, fromSecret(proxyconfig.SecretVariable, ForwardingSecret, ForwardingKey))
 	}
-	container.Resources.Limits = corev1.ResourceList{}
+	container.Resources.Limits = b.helperLimits()
+	return container
+}
+
+func (b *builder) helperLimits() corev1.ResourceList {
+	limits := corev1.ResourceList{}
 	for name, limit := range fileHelperLimits {
 		if _, limited := b.game.Resources.Limits[name]; limited {
-			container.Resources.Limits[name] = resource.MustParse(limit)
+			limits[name] = resource.MustParse(limit)
 		}
 	}
-	return container
+	return limits
 }
 
 // addSidecar adds a container that runs beside the game for as long as the game can start again.

@@ -138,13 +138,15 @@ func Hash(spec minecraftv1.MinecraftServerSpec) string {
 	spec.RestoreFrom = nil
 	spec.Home = nil
 	spec.ForwardingMod = false
+	spec.BlankBackends()
 	return names.Hash(16, spec)
 }
 
 // Labels returns the labels of a server's pod.
 func Labels(server *minecraftv1.MinecraftServer) labels.Set {
-	awaitsWhitelist := len(server.Spec.Whitelist) > 0 && server.Status.ReadyTime == nil
-	open := !server.Claimed() && !server.Draining() && !awaitsWhitelist
+	hasLists := len(server.Spec.Whitelist) > 0 || len(server.Spec.Backends) > 0
+	awaitsLists := hasLists && server.Status.ReadyTime == nil
+	open := !server.Claimed() && !server.Draining() && !awaitsLists
 	all := labels.Merge(server.Labels, server.Spec.Template.Labels)
 	all[minecraftv1.ServerLabel] = server.Name
 	all[minecraftv1.RoleLabel] = RoleGame

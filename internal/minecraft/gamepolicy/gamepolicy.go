@@ -25,6 +25,20 @@ const Role = "ingress"
 type Game struct {
 	Labels map[string]string
 	Ports  gamepod.Ports
+	// Listed is true for a backend that a proxy selects. Proxies are those of this cluster that do.
+	Listed  bool
+	Proxies []Workload
+}
+
+// Workload is the games' pods that have Name in Label.
+type Workload struct{ Label, Name string }
+
+// listing is the same for the backends that admit the same proxies. It is empty for one that admits all.
+func (g Game) listing() string {
+	if !g.Listed {
+		return ""
+	}
+	return fmt.Sprint(byLabel(g.Proxies))
 }
 
 // IsOwn is true for a policy that Skerry made.
@@ -33,6 +47,9 @@ func IsOwn(policy metav1.Object) bool { return policy.GetLabels()[minecraftv1.Ro
 // podGroup is the pods that share one policy.
 type podGroup struct {
 	ports gamepod.Ports
+	// listing and proxies are those of its games.
+	listing string
+	proxies []Workload
 	// limitedByUser is true if a user's policy selects the pods. Otherwise, avoid keeps the selector clear of all such policies.
 	limitedByUser bool
 	avoid         []metav1.LabelSelectorRequirement
@@ -42,7 +59,9 @@ type podGroup struct {
 }
 
 // key is the same for the pods of one group. The policy's name is a hash of it.
-func (g *podGroup) key() string { return fmt.Sprint(g.ports, g.limitedByUser, g.avoid, g.label) }
+func (g *podGroup) key() string {
+	return fmt.Sprint(g.ports, g.limitedByUser, g.avoid, g.label) + g.listing
+}
 
 // For returns the policies for the games of one namespace, given the policies that it has.
 // Games with the same ports share one, and a fleet is selected as a whole, so a new server of it changes nothing.
@@ -58,7 +77,7 @@ func For(namespace string, games []Game, existing []networkingv1.NetworkPolicy) 
 		selector.MatchExpressions = append(selector.MatchExpressions, group.avoid...)
 		rules := skerryRules(group.ports)
 		if !group.limitedByUser {
-			rules = append(rules, defaultRules(group.ports, proxyPeers(proxies))...)
+			rules = append(rules, defaultRules(group.ports, group.backendPeers(proxies))...)
 		}
 		policies = append(policies, networkingv1.NetworkPolicy{
 			ObjectMeta: metav1.ObjectMeta{
@@ -83,7 +102,7 @@ func groupGames(games []Game, mixed sets.Set[string], users []selector) map[stri
 		if game.Ports.RCON == 0 && !game.Ports.Backend {
 			continue
 		}
-		group := podGroup{ports: game.Ports, label: selectingLabel(game, mixed)}
+		group := podGroup{ports: game.Ports, listing: game.listing(), proxies: game.Proxies, label: selectingLabel(game, mixed)}
 		group.avoid, group.limitedByUser = avoiding(users, game.Labels)
 		key := group.key()
 		if groups[key] == nil {
@@ -110,7 +129,7 @@ func mixedSets(games []Game) sets.Set[string] {
 	firstPorts := map[string]string{}
 	for _, game := range games {
 		set := game.Labels[minecraftv1.ServerSetLabel]
-		ports := fmt.Sprint(game.Ports)
+		ports := fmt.Sprint(game.Ports) + game.listing()
 		if firstPorts[set] == "" {
 			firstPorts[set] = ports
 		}
@@ -137,13 +156,29 @@ func proxiesAmong(games []Game, mixed sets.Set[string]) map[string]sets.Set[stri
 	return proxies
 }
 
-func proxyPeers(proxies map[string]sets.Set[string]) []networkingv1.NetworkPolicyPeer {
-	peers := []networkingv1.NetworkPolicyPeer{podsLabelled(minecraftv1.ProxyLabel, "true")}
+// backendPeers returns who reaches the group's game port, if it is a backend's. A proxy with backends comes through the router.
+func (g *podGroup) backendPeers(allProxies map[string]sets.Set[string]) []networkingv1.NetworkPolicyPeer {
+	if g.listing != "" {
+		return withProxies(skerryPods("router"), byLabel(g.proxies))
+	}
+	return withProxies(podsLabelled(minecraftv1.ProxyLabel, "true"), allProxies)
+}
+
+func withProxies(first networkingv1.NetworkPolicyPeer, proxies map[string]sets.Set[string]) []networkingv1.NetworkPolicyPeer {
+	peers := []networkingv1.NetworkPolicyPeer{first}
 	for _, label := range slices.Sorted(maps.Keys(proxies)) {
 		selector := gamesWith(label, proxies[label])
 		peers = append(peers, networkingv1.NetworkPolicyPeer{PodSelector: &selector})
 	}
 	return peers
+}
+
+func byLabel(workloads []Workload) map[string]sets.Set[string] {
+	values := map[string]sets.Set[string]{}
+	for _, workload := range workloads {
+		values[workload.Label] = sets.New(workload.Name).Union(values[workload.Label])
+	}
+	return values
 }
 
 func gamesWith(label string, values sets.Set[string]) metav1.LabelSelector {

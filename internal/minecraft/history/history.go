@@ -17,10 +17,11 @@ import (
 	"skerry.dev/skerry/internal/kube/patch"
 )
 
-// Hash identifies the revision of a template. How servers drain, and who may play on them, is no part of it.
+// Hash identifies the revision of a template. How servers drain, who may play on them, and which backends they list, is no part of it.
 func Hash(template minecraftv1.MinecraftServerTemplate) string {
 	template.Spec.Drain = minecraftv1.Drain{}
 	template.Spec.Access = minecraftv1.Access{}
+	template.Spec.BlankBackends()
 	return names.Hash(8, template)
 }
 
@@ -69,6 +70,7 @@ func RollBack(ctx context.Context, c client.Client, deployment *minecraftv1.Mine
 	template := originalTemplate(set)
 	template.Spec.Drain = deployment.Spec.Template.Spec.Drain
 	template.Spec.Access = deployment.Spec.Template.Spec.Access
+	template.Spec.FollowBackends(&deployment.Spec.Template.Spec)
 	if err := patch.Merge(ctx, c, deployment, func() { deployment.Spec.Template = template }); err != nil {
 		return 0, fmt.Errorf("rolling %s back: %w", deployment.Name, err)
 	}

@@ -59,6 +59,9 @@ func (s Setup) renderFile(f *file) error {
 			return err
 		}
 	}
+	if err := s.resetServers(f, doc, stored); err != nil {
+		return err
+	}
 	if imageWritesProperties {
 		s.noteProperties(f, doc)
 	}
@@ -83,6 +86,7 @@ func (s Setup) renderFile(f *file) error {
 		f.fallback = f.name != propertiesFile
 	}
 	if s.manages(f.name) {
+		s.resetServersBeforePatches(f, doc, stored)
 		s.surroundPatches(f, doc, settings)
 	}
 	return nil

@@ -34,6 +34,9 @@ type Setup struct {
 	ProxyProtocol bool   `json:"proxyProtocol,omitempty"`
 	Secret        string `json:"-"`
 
+	// BedrockPort is the public port for Bedrock players, or zero for a server without Geyser.
+	BedrockPort int32 `json:"bedrockPort,omitempty"`
+
 	// Properties are the keys that the image writes into server.properties for the spec.
 	Properties []string `json:"properties,omitempty"`
 	// Offline and Whitelist are true if the spec asks for them.
@@ -43,6 +46,8 @@ type Setup struct {
 	Lasting bool `json:"lasting,omitempty"`
 	// HasContent is true if the spec lists files to put into Dir.
 	HasContent bool `json:"hasContent,omitempty"`
+	// Backends is true for a proxy that is given its servers while it runs.
+	Backends bool `json:"backends,omitempty"`
 	// Rewritten are the files in Dir that have just been written from the spec, and so have no earlier settings to undo.
 	Rewritten []string `json:"-"`
 	// Removed are the fields that the spec once had, for a folder that has no record of its own.

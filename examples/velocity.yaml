@@ -1,18 +1,5 @@
-# A Velocity proxy in front of a lobby fleet and a lasting world. Skerry generates the forwarding secret.
-# Set eula only if you accept https://aka.ms/MinecraftEULA.
-apiVersion: v1
-kind: ConfigMap
-metadata:
-  name: velocity
-data:
-  velocity.toml: |
-    motd = "<green>Our network"
-
-    [servers]
-    lobby = "lobby:25565"
-    world = "world:25565"
-    try = ["lobby"]
----
+# A Velocity proxy in front of a lobby fleet and a lasting world. Skerry generates the forwarding secret,
+# and lists the servers as "lobby" and "world-1". Set eula only if you accept https://aka.ms/MinecraftEULA.
 apiVersion: minecraft.skerry.dev/v1alpha1
 kind: MinecraftDeployment
 metadata:
@@ -28,20 +15,23 @@ spec:
       maxPlayers: 200
       # The router passes on each player's own address.
       proxyProtocol: true
-      template:
-        spec:
-          containers:
-            - name: proxy
-              volumeMounts:
-                - {name: config, mountPath: /config}
-          volumes:
-            - name: config
-              configMap: {name: velocity}
+      backends:
+        # Players arrive here, and come back here if their server stops.
+        - selector:
+            matchLabels: {network: main, role: lobby}
+          fallback: true
+        - selector:
+            matchLabels: {network: main}
+      files:
+        - path: velocity.toml
+          text: |
+            motd = "<green>Our network"
 ---
 apiVersion: minecraft.skerry.dev/v1alpha1
 kind: MinecraftDeployment
 metadata:
   name: lobby
+  labels: {network: main, role: lobby}
 spec:
   replicas: 2
   template:
@@ -55,6 +45,7 @@ apiVersion: minecraft.skerry.dev/v1alpha1
 kind: MinecraftStatefulSet
 metadata:
   name: world
+  labels: {network: main}
 spec:
   template:
     spec:
@@ -69,23 +60,3 @@ spec:
         accessModes: [ReadWriteOnce]
         resources:
           requests: {storage: 20Gi}
----
-apiVersion: v1
-kind: Service
-metadata:
-  name: lobby
-spec:
-  selector:
-    minecraft.skerry.dev/deployment: lobby
-    # Leaves out servers that are draining or in game.
-    minecraft.skerry.dev/open: "true"
-  ports: [{port: 25565}]
----
-apiVersion: v1
-kind: Service
-metadata:
-  name: world
-spec:
-  selector:
-    minecraft.skerry.dev/server: world-1
-  ports: [{port: 25565}]

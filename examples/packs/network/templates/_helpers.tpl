@@ -6,10 +6,7 @@ eula: {{ .Values.eula }}
 configurationMode: PAPER_VELOCITY
 {{- end }}
 
-{{- define "network.velocity" -}}
-{{- $servers := dict "lobby" (printf "%s-lobby:25565" .Release.Name) "try" (list "lobby") }}
-{{- range .Values.worlds }}
-{{- $_ := set $servers . (printf "%s-%s:25565" $.Release.Name .) }}
-{{- end }}
-{{- dict "motd" .Values.motd "servers" $servers | toToml }}
+{{/* The label by which the proxy selects them. */}}
+{{- define "network.label" -}}
+games.example.com/network: {{ .Release.Name | quote }}
 {{- end }}

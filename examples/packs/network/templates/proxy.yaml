@@ -1,10 +1,3 @@
-apiVersion: v1
-kind: ConfigMap
-metadata:
-  name: {{ .Release.Name }}-proxy
-data:
-  velocity.toml: {{ include "network.velocity" . | quote }}
----
 apiVersion: minecraft.skerry.dev/v1alpha1
 kind: MinecraftDeployment
 metadata:
@@ -22,17 +15,16 @@ spec:
       memory: 512Mi
       maxPlayers: 200
       proxyProtocol: true
-      template:
-        metadata:
-          annotations:
-            # A new world rolls the proxies out, which waits for their players.
-            games.example.com/config: {{ include "network.velocity" . | sha256sum | quote }}
-        spec:
-          containers:
-            - name: proxy
-              volumeMounts:
-                - {name: config, mountPath: /config}
-          volumes:
-            - name: config
-              configMap:
-                name: {{ .Release.Name }}-proxy
+      # A new world joins the list while the proxies run.
+      backends:
+        - selector:
+            matchLabels:
+              {{- include "network.label" . | nindent 14 }}
+              games.example.com/role: lobby
+          fallback: true
+        - selector:
+            matchLabels:
+              {{- include "network.label" . | nindent 14 }}
+      files:
+        - path: velocity.toml
+          text: {{ dict "motd" .Values.motd | toToml | quote }}

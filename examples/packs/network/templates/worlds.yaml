@@ -4,6 +4,8 @@ apiVersion: minecraft.skerry.dev/v1alpha1
 kind: MinecraftStatefulSet
 metadata:
   name: {{ $.Release.Name }}-{{ . }}
+  labels:
+    {{- include "network.label" $ | nindent 4 }}
 spec:
   template:
     spec:
@@ -16,13 +18,4 @@ spec:
         resources:
           requests:
             storage: {{ $.Values.worldStorage | quote }}
----
-apiVersion: v1
-kind: Service
-metadata:
-  name: {{ $.Release.Name }}-{{ . }}
-spec:
-  selector:
-    minecraft.skerry.dev/server: {{ $.Release.Name }}-{{ . }}-1
-  ports: [{port: 25565}]
 {{- end }}

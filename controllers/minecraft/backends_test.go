@@ -23,7 +23,8 @@ const selectsMain = `backends: [{selector: {matchLabels: {network: main}}}]`
 // setForwardingSecret returns the secret's ID.
 func (f *fixture) setForwardingSecret(value string) string {
 	f.t.Helper()
-	f.ApplyYAML(`{apiVersion: v1, kind: Secret, metadata: {name: minecraft-forwarding, namespace: %s}, stringData: {secret: %s}}`, f.ns, value)
+	f.ApplyYAML(`{apiVersion: v1, kind: Secret,
+  metadata: {name: minecraft-forwarding, namespace: %s}, stringData: {secret: %s}}`, f.ns, value)
 	token, err := backends.NewToken([]byte(value), f.ns)
 	Must(f.t, err)
 	return token.ID()
@@ -78,7 +79,9 @@ func TestASelectedBackendAdmitsOnlyItsOwnProxiesAndAnEditRestartsNone(t *testing
 		Eventually(t, func() error {
 			var policies networkingv1.NetworkPolicyList
 			Must(t, f.List(t.Context(), &policies, client.InNamespace(f.ns)))
-			admits := func(from *corev1.Pod) bool { return policiesAdmit(t, policies.Items, from, target, corev1.ProtocolTCP, 25565) }
+			admits := func(from *corev1.Pod) bool {
+				return policiesAdmit(t, policies.Items, from, target, corev1.ProtocolTCP, 25565)
+			}
 			got := []bool{admits(own), admits(other), admits(f.SkerryPod("router")), admits(f.SkerryPod("agent"))}
 			return Equal(got, []bool{ownProxy, otherProxy, router, true})
 		})

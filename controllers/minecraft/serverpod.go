@@ -25,6 +25,7 @@ import (
 func (r *MinecraftServerReconciler) reconcilePod(ctx context.Context, s *serverScope) error {
 	server := s.server
 	starts := s.pod == nil && s.down == nil && s.plan.Pod != nil && !server.Retiring()
+	starts = starts && !r.awaitsSharedSecret(ctx, s)
 	stops := s.stop.deletePod || s.stop.deleteServer
 	forced := s.stop.deleteServer && stopsNow(server)
 	if (starts || stops) && !forced {

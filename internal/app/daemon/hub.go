@@ -18,6 +18,7 @@ import (
 	"skerry.dev/skerry/internal/fleet/work"
 	"skerry.dev/skerry/internal/kube/metrics"
 	"skerry.dev/skerry/internal/minecraft/commandhub"
+	"skerry.dev/skerry/internal/minecraft/networkhub"
 	"skerry.dev/skerry/internal/tunnel/gateway"
 )
 
@@ -41,6 +42,7 @@ func hubControllers(clock clock.PassiveClock, image string, runsAll bool) map[st
 			&fleet.FederationHostReconciler{},
 			&fleet.FederationMemberReconciler{Clock: clock},
 			&commandhub.Reconciler{},
+			&networkhub.Reconciler{},
 			metrics.Source(memberMetrics),
 		},
 		"tunnel": {

@@ -29,6 +29,7 @@ import (
 	"skerry.dev/skerry/internal/fleet/kubefed"
 	"skerry.dev/skerry/internal/fleet/manifests"
 	"skerry.dev/skerry/internal/fleet/tunnelnames"
+	"skerry.dev/skerry/internal/minecraft/gamepod"
 	"skerry.dev/skerry/internal/tunnel/broker"
 )
 
@@ -57,6 +58,7 @@ func (c *Cluster) Backup(ctx context.Context) (*HubBackup, error) {
 	contents.takeTunnel(ctx)
 	contents.takeDeliveries(ctx)
 	contents.takeFederated(ctx)
+	contents.takeNetworks(ctx)
 	contents.takeLimits(ctx)
 	if contents.err != nil {
 		return nil, contents.err
@@ -190,6 +192,20 @@ func (b *collector) takeDeliveries(ctx context.Context) {
 	b.take(ctx, schedulingv1.GroupVersion.WithKind("ReplicaSchedulingPreference"), nil)
 	b.take(ctx, packsv1.GroupVersion.WithKind("ResourcePack"), isOriginal)
 	b.takeIfDefined(ctx, packsv1.GroupVersion.WithKind("ResourcePackPart"), isOriginal)
+}
+
+// takeNetworks takes the shared backends, and the forwarding secrets that the hub delivers. A new secret would restart their servers.
+// It must run after takeDeliveries, as it finds their namespaces by the works.
+func (b *collector) takeNetworks(ctx context.Context) {
+	b.takeIfDefined(ctx, minecraftv1.GroupVersion.WithKind("SharedBackend"), nil)
+	namespaces := sets.New[string]()
+	for _, obj := range b.objects {
+		namespaces.Insert(obj.GetLabels()[minecraftv1.NetworkLabel])
+	}
+	isShared := func(secret *unstructured.Unstructured) bool {
+		return namespaces.Has(secret.GetNamespace()) && isOriginal(secret)
+	}
+	b.take(ctx, corev1.SchemeGroupVersion.WithKind("Secret"), isShared, client.MatchingFields{metav1.ObjectNameField: gamepod.ForwardingSecret})
 }
 
 // rebaseWork rewrites, in place, the generations that a work's status and rollout state refer to.

@@ -137,7 +137,8 @@ func (c *Cluster) disconnect(ctx context.Context, hub *fleetv1.ConnectionHub, re
 	if err := c.endDeliveries(ctx, removal); err != nil {
 		return err
 	}
-	return c.deleteAll(ctx, &fleetv1.ConnectionHubList{}, &fleetv1.CloudInstanceList{})
+	// A proxy that stays must not list backends that it can no longer reach.
+	return c.deleteAll(ctx, &minecraftv1.SharedBackendList{}, &fleetv1.ConnectionHubList{}, &fleetv1.CloudInstanceList{})
 }
 
 // removeSkerry removes what the installer made. A CRD that still has objects stays.

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -15,7 +14,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
-	skerrymeta "skerry.dev/skerry/api/meta"
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	"skerry.dev/skerry/internal/fleet/kubefed"
 	"skerry.dev/skerry/internal/kube/setup"
@@ -135,19 +133,7 @@ func (s *scope) reportRefusedHostname(ctx context.Context, next *kubefed.Object)
 	if !found {
 		return
 	}
-	taken := status.False(minecraftv1.ReasonHostnameTaken, "at the hub's router, %s", refused.Message)
-	if ready := status.ReadyOf(next); !ready.OK {
-		if ready.Reason != fleetv1.ReasonCheckClusters {
-			return
-		}
-		taken.Message += "; " + ready.Message
-	}
-	status.Set(next, skerrymeta.ConditionReady, taken)
-	// Being ready for a moment of this reconcile is no transition.
-	stored := meta.FindStatusCondition(s.obj.Status.Conditions, skerrymeta.ConditionReady)
-	if stored != nil && stored.Status == metav1.ConditionFalse {
-		meta.FindStatusCondition(next.Status.Conditions, skerrymeta.ConditionReady).LastTransitionTime = stored.LastTransitionTime
-	}
+	s.makeUnready(next, status.False(minecraftv1.ReasonHostnameTaken, "at the hub's router, %s", refused.Message))
 }
 
 // firstRefusedHostname looks for the names of the object's works in the record of its namespace.

@@ -55,6 +55,8 @@ type Propagator struct {
 	memberCount       atomic.Int64
 	// hostnameRecords is nil on a hub that does not serve them.
 	hostnameRecords client.Reader
+	// sharedBackends is nil on a hub that does not serve them.
+	sharedBackends client.Reader
 	// worldHomes is held from reading the WorldHomes to changing one.
 	worldHomes sync.Mutex
 }
@@ -97,6 +99,7 @@ func NewPropagator(
 	}
 	p.watchConfinement(b)
 	p.watchHostnames(mgr, b)
+	p.watchSharedBackends(mgr, b)
 	return p, b.Complete(p)
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	skerrymeta "skerry.dev/skerry/api/meta"
@@ -26,9 +27,26 @@ func (s *scope) updateStatus(ctx context.Context, result outcome) error {
 		next.Status.Worlds = s.placed.shownWorlds()
 	}
 	s.reportRefusedHostname(ctx, next)
+	s.reportUnreachableBackends(ctx, next)
 	reportIgnored(next, s.ignoredSettings())
 	preferenceErr := s.updatePreferenceStatus(ctx, status.ReadyOf(next))
 	return errors.Join(preferenceErr, s.writeStatus(ctx, next))
+}
+
+// makeUnready reports a fault that only the hub can see. It comes before those of the clusters, and after any other.
+func (s *scope) makeUnready(next *kubefed.Object, fault status.Condition) {
+	if ready := status.ReadyOf(next); !ready.OK {
+		if ready.Reason != fleetv1.ReasonCheckClusters {
+			return
+		}
+		fault.Message += "; " + ready.Message
+	}
+	status.Set(next, skerrymeta.ConditionReady, fault)
+	// Being ready for a moment of this reconcile is no transition.
+	stored := meta.FindStatusCondition(s.obj.Status.Conditions, skerrymeta.ConditionReady)
+	if stored != nil && stored.Status == metav1.ConditionFalse {
+		meta.FindStatusCondition(next.Status.Conditions, skerrymeta.ConditionReady).LastTransitionTime = stored.LastTransitionTime
+	}
 }
 
 // writeStatus stands in for status.Update, which needs a kind that is in the scheme.

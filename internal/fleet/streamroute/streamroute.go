@@ -57,6 +57,26 @@ func Between(ctx context.Context, c client.Reader, from, to string) ([]string, e
 	return routers, nil
 }
 
+// ThroughHub fails unless a member's router and the hub's reach each other.
+func ThroughHub(ctx context.Context, c client.Reader, name string) error {
+	hub, err := readHub(ctx, c)
+	if err != nil {
+		return err
+	}
+	end, err := readMember(ctx, c, hub, name)
+	if err != nil {
+		return err
+	}
+	if err := end.checkRouter(); err != nil {
+		return err
+	}
+	routers, err := hubRouters(ctx, c, end)
+	if err == nil && len(routers) == 0 {
+		return errors.New("the way leads through the hub's router, which is not ready: check its pod skerry-router")
+	}
+	return err
+}
+
 // hubRouters returns the hub's routers as a member's pods reach them.
 func hubRouters(ctx context.Context, c client.Reader, from member) ([]netip.Addr, error) {
 	pods, err := edgereport.ReadyRouters(ctx, c)

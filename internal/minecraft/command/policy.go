@@ -51,6 +51,7 @@ func TenantRole() *rbacv1.ClusterRole {
 			{APIGroups: group, Resources: scales, Verbs: []string{"get", "update", "patch"}},
 			{APIGroups: []string{kubefed.GroupVersion.Group}, Resources: federated, Verbs: edit},
 			{APIGroups: group, Resources: []string{"minecraftcommands"}, Verbs: []string{"get", "list", "watch", "create", "delete"}},
+			{APIGroups: group, Resources: []string{"sharedbackends"}, Verbs: []string{"get", "list", "watch"}},
 			{APIGroups: []string{"", "events.k8s.io"}, Resources: []string{"events"}, Verbs: []string{"get", "list", "watch"}},
 		},
 	}

@@ -212,7 +212,7 @@ func (s *backupScope) reconcileSchedule(ctx context.Context) (status.Condition, 
 		return copyable, nil
 	}
 	if due && !beingDeleted(backup) {
-		backup.Status.Active = newRun(backup, s.now, isRetry)
+		backup.Status.Active = newRun(backup, s.server, s.now, isRetry)
 		log.FromContext(ctx).Info("Backup run is due", "archive", backup.Status.Active.Archive)
 	}
 	return backupCondition(&backup.Status), nil
@@ -231,7 +231,7 @@ func (s *backupScope) setNextRunTime(next time.Time) {
 	}
 }
 
-func newRun(backup *minecraftv1.MinecraftBackup, now time.Time, isRetry bool) *minecraftv1.BackupRun {
+func newRun(backup *minecraftv1.MinecraftBackup, server *minecraftv1.MinecraftServer, now time.Time, isRetry bool) *minecraftv1.BackupRun {
 	// Times are stored in whole seconds, and two archives must not get one name.
 	start := now.Truncate(time.Second)
 	if last := backup.Status.LastRun; last != nil && !start.After(last.StartTime.Time) {
@@ -240,7 +240,7 @@ func newRun(backup *minecraftv1.MinecraftBackup, now time.Time, isRetry bool) *m
 	run := &minecraftv1.BackupRun{
 		StartTime: metav1.NewTime(start),
 		Request:   backup.Annotations[minecraftv1.RunAnnotation],
-		Archive:   archiveNameOf(backup, start),
+		Archive:   archiveNameOf(backup, server.Spec.Home, start),
 	}
 	if isRetry {
 		run.Retry = backup.Status.LastRun.Retry + 1
@@ -248,9 +248,13 @@ func newRun(backup *minecraftv1.MinecraftBackup, now time.Time, isRetry bool) *m
 	return run
 }
 
-func archiveNameOf(backup *minecraftv1.MinecraftBackup, start time.Time) string {
+// archiveNameOf has the epoch only for a recovered world. The hub tells any other its epoch only for a while.
+func archiveNameOf(backup *minecraftv1.MinecraftBackup, home *minecraftv1.WorldPlace, start time.Time) string {
 	folder := path.Join(backup.Namespace, backup.Name)
 	series := names.Hash(8, backup.UID)
+	if home != nil && home.Recovered != nil {
+		series = world.WithEpoch(series, home.Epoch)
+	}
 	if backup.Spec.Storage.Restic != nil {
 		return world.SnapshotName(folder, start, series)
 	}

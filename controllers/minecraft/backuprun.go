@@ -136,7 +136,7 @@ func (s *backupScope) startRun(ctx context.Context) (status.Condition, error) {
 	}
 	// The storage may have got or lost its password while the run waited.
 	run := s.backup.Status.Active
-	run.Archive = archiveNameOf(s.backup, run.StartTime.Time)
+	run.Archive = archiveNameOf(s.backup, s.server.Spec.Home, run.StartTime.Time)
 	pod, err := s.newBackupPod()
 	if err != nil {
 		return s.refuseRun(ctx, err), nil

@@ -106,7 +106,11 @@ func (r *MinecraftServerReconciler) firstArchiveHasCome(ctx context.Context, ser
 	}
 	backup := &minecraftv1.MinecraftBackup{}
 	err := r.Get(ctx, keyBeside(server, server.Spec.RestoreFrom.Backup), backup)
-	return err == nil && len(backup.Status.Archives) > 0
+	if err != nil {
+		return false
+	}
+	recoveries, err := r.recoveriesIn(ctx, server.Namespace)
+	return err == nil && newestListedArchive(recoveries, *backup) != ""
 }
 
 // waitsForFirstArchive is for a manifest. A command fails instead.
@@ -165,19 +169,24 @@ func (r *MinecraftServerReconciler) startRestore(
 	ctx context.Context, server *minecraftv1.MinecraftServer, plan gamepod.Plan,
 ) (status.Condition, error) {
 	source := server.Spec.RestoreFrom
+	recoveries, err := r.recoveriesIn(ctx, server.Namespace)
+	if err != nil {
+		return restoreInProgress, err
+	}
 	job := world.Restore{
-		Archive:   source.Archive,
-		ID:        gamepod.RestoreID(source),
-		World:     path.Join(server.Namespace, server.Name),
-		InsteadOf: source.InsteadOf,
-		Confirmed: source.ConfirmedFor == string(server.UID),
+		Archive:    source.Archive,
+		ID:         gamepod.RestoreID(source),
+		World:      path.Join(server.Namespace, server.Name),
+		InsteadOf:  source.InsteadOf,
+		Confirmed:  source.ConfirmedFor == string(server.UID),
+		Recoveries: recoveries,
 	}
 	if source.Storage != nil {
 		return r.startRestoreFrom(ctx, server, plan, *source.Storage, job)
 	}
 
 	backup := &minecraftv1.MinecraftBackup{}
-	err := r.Get(ctx, keyBeside(server, source.Backup), backup)
+	err = r.Get(ctx, keyBeside(server, source.Backup), backup)
 	if apierrors.IsNotFound(err) {
 		return status.False(minecraftv1.ReasonNoBackup,
 			"spec.restoreFrom waits for the MinecraftBackup %s, which does not exist", source.Backup), nil
@@ -185,9 +194,7 @@ func (r *MinecraftServerReconciler) startRestore(
 	if err != nil {
 		return restoreInProgress, fmt.Errorf("reading the backup %s: %w", source.Backup, err)
 	}
-	if job.Archive == "" && len(backup.Status.Archives) > 0 {
-		job.Archive = backup.Status.Archives[0].Name
-	}
+	job.Archive = cmp.Or(job.Archive, newestListedArchive(recoveries, *backup))
 	// A backup that was made again lists nothing, so the pod looks in its storage.
 	if job.Archive == "" {
 		job.Folder = path.Join(backup.Namespace, backup.Name)
@@ -210,7 +217,7 @@ func (r *MinecraftServerReconciler) startRestoreFrom(
 			return restoreInProgress, nil
 		}
 	}
-	job.NewestKnown = newestListedArchive(backups)
+	job.NewestKnown = newestListedArchive(job.Recoveries, backups...)
 	outdated, err := r.plainlyOutdated(ctx, server, plan, job)
 	if err != nil {
 		return restoreInProgress, err

@@ -44,14 +44,31 @@ func (r *MinecraftServerReconciler) backupsOfWorld(
 }
 
 // newestListedArchive returns the newest archive in the backups' status, or nothing.
-func newestListedArchive(backups []minecraftv1.MinecraftBackup) string {
+func newestListedArchive(recoveries world.Recoveries, backups ...minecraftv1.MinecraftBackup) string {
 	newest := ""
 	for _, backup := range backups {
-		if len(backup.Status.Archives) > 0 {
-			newest = world.Later(newest, backup.Status.Archives[0].Name)
+		server := path.Join(backup.Namespace, backup.Spec.Server)
+		isCurrent := func(archive minecraftv1.Archive) bool { return !recoveries.Abandoned(server, archive.Name) }
+		if i := slices.IndexFunc(backup.Status.Archives, isCurrent); i >= 0 {
+			newest = world.Later(newest, backup.Status.Archives[i].Name)
 		}
 	}
 	return newest
+}
+
+// recoveriesIn returns what the hub has told a namespace's servers of their recoveries.
+func (r *MinecraftServerReconciler) recoveriesIn(ctx context.Context, namespace string) (world.Recoveries, error) {
+	var servers minecraftv1.MinecraftServerList
+	if err := r.List(ctx, &servers, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("listing the servers: %w", err)
+	}
+	recoveries := world.Recoveries{}
+	for _, server := range servers.Items {
+		if home := server.Spec.Home; home != nil && home.Recovered != nil {
+			recoveries[path.Join(namespace, server.Name)] = world.Recovery{Epoch: home.Recovered.Epoch, ArchiveTime: home.Recovered.ArchiveTime.Time}
+		}
+	}
+	return recoveries, nil
 }
 
 // withoutListedArchives returns the backups whose status says nothing of their storage, as that of one which was made again does.

@@ -58,6 +58,9 @@ func (f *archiveFinder) find(ctx context.Context, lost kubefed.WorldStatus) (fou
 		if err != nil {
 			return foundArchive{}, err
 		}
+		if f.request.Archive == "" {
+			entries = recoveriesOf(lost, server).Current(entries, in.folder, server)
+		}
 		archive, err := f.request.pick(entries, in, server)
 		if errors.Is(err, world.ErrNoArchive) {
 			continue
@@ -75,6 +78,14 @@ func (f *archiveFinder) find(ctx context.Context, lost kubefed.WorldStatus) (fou
 			f.request.To, lost.Server)
 	}
 	return slices.MaxFunc(found, func(a, b foundArchive) int { return a.Time.Compare(b.Time) }), nil
+}
+
+// recoveriesOf returns the world's earlier recovery, if it has had one.
+func recoveriesOf(lost kubefed.WorldStatus, server string) world.Recoveries {
+	if lost.Recovered == nil {
+		return nil
+	}
+	return world.Recoveries{server: {Epoch: lost.Recovered.Epoch, ArchiveTime: lost.Recovered.ArchiveTime.Time}}
 }
 
 // placesOf leaves out the backups' volumes, which are lost with their cluster.

@@ -170,6 +170,26 @@ func TestARecoveryTakesOnlyItsOwnWorldsArchiveUnlessOneIsNamed(t *testing.T) {
 	}
 }
 
+func TestASecondRecoveryPassesOverTheCopyThatWasCutOff(t *testing.T) {
+	entry := func(day int) world.Entry {
+		made := time.Date(2026, 3, day, 0, 0, 0, 0, time.UTC)
+		return world.Entry{Name: world.ArchiveName("ns/a", made, "1a"), Time: made, Server: "ns/s"}
+	}
+	restored := entry(1)
+	cutOff := entry(2)
+	lost := kubefed.WorldStatus{Server: "s", Recovered: &minecraftv1.Recovered{Epoch: 2, ArchiveTime: metav1.NewTime(restored.Time)}}
+	for named, want := range map[string]string{"": restored.Name, cutOff.Name: cutOff.Name} {
+		finder := archiveFinder{
+			Workload: &Workload{source: &federated{Object: &kubefed.Object{ObjectMeta: metav1.ObjectMeta{Namespace: "ns"}}}},
+			request:  Recovery{Storage: &minecraftv1.BackupStorage{}, Archive: named},
+			listings: []listing{{entries: []world.Entry{cutOff, restored}}},
+		}
+		if found, err := finder.find(t.Context(), lost); err != nil || found.Name != want {
+			t.Errorf("with the name %q, got %s and %v", named, found.Name, err)
+		}
+	}
+}
+
 func TestTheLossIsTheTimeFromTheArchiveToTheLastContact(t *testing.T) {
 	archive := world.Entry{Name: "x", Time: time.Date(2026, 3, 8, 3, 0, 0, 0, time.UTC)}
 	after := func(d time.Duration) *metav1.Time { return new(metav1.NewTime(archive.Time.Add(d))) }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	workv1 "open-cluster-management.io/api/work/v1"
 
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
@@ -104,7 +105,7 @@ func (g gameCopy) places() map[string]minecraftv1.WorldPlace {
 	placeIn := func(holder fields) minecraftv1.WorldPlace {
 		home := holder.object("home")
 		epoch, _ := home["epoch"].(int64)
-		return minecraftv1.WorldPlace{Role: minecraftv1.WorldRole(home.text("role")), Epoch: epoch}
+		return minecraftv1.WorldPlace{Role: minecraftv1.WorldRole(home.text("role")), Epoch: epoch, Recovered: recoveredIn(home)}
 	}
 	if g.spec().object("home") != nil {
 		return map[string]minecraftv1.WorldPlace{g.GetName(): placeIn(g.spec())}
@@ -120,6 +121,15 @@ func (g gameCopy) places() map[string]minecraftv1.WorldPlace {
 		places[server] = placeIn(member)
 	}
 	return places
+}
+
+func recoveredIn(home fields) *minecraftv1.Recovered {
+	recovered := &minecraftv1.Recovered{}
+	err := runtime.DefaultUnstructuredConverter.FromUnstructured(home.object("recovered"), recovered)
+	if err != nil || recovered.Epoch == 0 {
+		return nil
+	}
+	return recovered
 }
 
 // serversHere returns the servers that the copy has on its cluster.

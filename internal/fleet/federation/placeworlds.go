@@ -37,7 +37,9 @@ func (p *placedWorlds) needs(cluster string) bool { return p != nil && p.Needed.
 // isPlain is true while the clusters need to be told nothing. An edge of the first release can then take its copy too.
 func (p *placedWorlds) isPlain() bool {
 	isShared := worldmove.Holders(p.record).Len() > 1 || p.spreads
-	return !isShared && !worldmove.UnderWay(p.record) && len(p.record.LeftBehind) == 0
+	// A recovered world's archives have its epoch for good, or they would look like those of the copy that was cut off.
+	wasRecovered := slices.ContainsFunc(p.record.Worlds, func(world fleetv1.World) bool { return world.Recovered != nil })
+	return !isShared && !wasRecovered && !worldmove.UnderWay(p.record) && len(p.record.LeftBehind) == 0
 }
 
 // holdDestinations gives no copy to a cluster that waits for a move to begin, as it would start an empty world.

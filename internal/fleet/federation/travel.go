@@ -64,7 +64,7 @@ func (h homes) recallWorlds(t *travel) {
 	for cluster, game := range t.present {
 		for server, place := range game.places() {
 			if place.HasWorld() && place.Epoch > latest[server].Epoch {
-				latest[server] = fleetv1.World{Server: server, Cluster: cluster, Epoch: place.Epoch}
+				latest[server] = fleetv1.World{Server: server, Cluster: cluster, Epoch: place.Epoch, Recovered: place.Recovered}
 				h.own.LastEpoch = max(h.own.LastEpoch, place.Epoch)
 			}
 		}

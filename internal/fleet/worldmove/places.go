@@ -24,7 +24,7 @@ func (d *decision) place(cluster, server string, place minecraftv1.WorldPlace) {
 
 // placeWorld gives a role to the world's cluster, and to the one that it is moving to.
 func (d *decision) placeWorld(world *fleetv1.World) {
-	home := minecraftv1.WorldPlace{Role: minecraftv1.RoleHome, Epoch: world.Epoch}
+	home := minecraftv1.WorldPlace{Role: minecraftv1.RoleHome, Epoch: world.Epoch, Recovered: world.Recovered}
 	move := world.Move
 	switch {
 	case move == nil:
@@ -57,11 +57,12 @@ func (d *decision) orderFor(world *fleetv1.World, peer string) *minecraftv1.Move
 // statusOf takes the status of a move that could not begin, or nil.
 func (d *decision) statusOf(world *fleetv1.World, waiting *kubefed.MoveStatus) kubefed.WorldStatus {
 	shown := kubefed.WorldStatus{
-		Server:   world.Server,
-		Cluster:  world.Cluster,
-		Epoch:    world.Epoch,
-		LostTime: d.Clusters[world.Cluster].LostTime,
-		Move:     waiting,
+		Server:    world.Server,
+		Cluster:   world.Cluster,
+		Epoch:     world.Epoch,
+		Recovered: world.Recovered,
+		LostTime:  d.Clusters[world.Cluster].LostTime,
+		Move:      waiting,
 	}
 	if waiting == nil && world.Move != nil {
 		report := d.progress(world)

@@ -3,9 +3,13 @@ package worldmove
 import (
 	"crypto/rand"
 	"fmt"
+	"path"
 	"slices"
+	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/version"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
@@ -166,6 +170,7 @@ func (d *decision) switchOver(world *fleetv1.World) {
 		if lost := d.Clusters[move.From].LostTime; lost != nil {
 			left.LostTime = lost
 		}
+		world.Recovered = &minecraftv1.Recovered{Epoch: move.Epoch, ArchiveTime: archiveTime(move)}
 	}
 	d.leaveBehind(left)
 	d.forgetLeftBehind(world.Server, move.To)
@@ -174,6 +179,17 @@ func (d *decision) switchOver(world *fleetv1.World) {
 	world.CancelledRecovery = ""
 	d.record.LastEpoch = max(d.record.LastEpoch, move.Epoch)
 	d.plan.Switched = append(d.plan.Switched, *move)
+}
+
+// archiveTime reads the time that Skerry's archives have at the start of their names. It is by the old home's clock,
+// as those of that cluster's later archives are. For any other archive, the start of the recovery stands in.
+func archiveTime(recovery *fleetv1.Move) metav1.Time {
+	timestamp, _, _ := strings.Cut(path.Base(recovery.RestoreFrom.Archive), "_")
+	made, err := time.Parse("20060102T150405Z", timestamp)
+	if err != nil {
+		return recovery.StartTime
+	}
+	return metav1.NewTime(made)
 }
 
 // cancel ends a move. After the switch, that only ends the wait for the server to be ready.

@@ -14,6 +14,7 @@ import (
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
+	archives "skerry.dev/skerry/internal/minecraft/world"
 )
 
 var edgeNames = []string{"a", "b", "c"}
@@ -285,6 +286,30 @@ func TestARecoveryCountsOnceAndTellsOfLaterPlay(t *testing.T) {
 		m.decide()
 		if next := m.plan.Places["c"]["w"].Move; next.RestoreFrom != nil {
 			t.Error("the next move is a recovery too")
+		}
+	}
+}
+
+func TestAWorldRemembersItsRecoveryThroughLaterMoves(t *testing.T) {
+	made := time.Date(2026, 3, 8, 3, 0, 0, 0, time.UTC)
+	m := newFleetModel("w")
+	source := minecraftv1.RestoreSource{Archive: archives.ArchiveName("ns/nightly", made, "1a")}
+	m.request.Recoveries = []fleetv1.Recovery{{Server: "w", Epoch: 1, RestoreFrom: source}}
+	want := minecraftv1.Recovered{Epoch: 2, ArchiveTime: metav1.NewTime(made)}
+	for _, cluster := range []string{"b", "c"} {
+		m.request.Chosen = []string{cluster}
+		m.decide()
+		verified := minecraftv1.MoveReport{ID: m.record.Worlds[0].Move.ID, Phase: minecraftv1.MoveVerified}
+		m.change(cluster, func(c *Cluster) {
+			c.HasWork = true
+			c.HasCopy = true
+			c.Reports = map[string]minecraftv1.MoveReport{"w": verified}
+		})
+		m.decide()
+		told := m.plan.Places[cluster]["w"]
+		shown := m.plan.Statuses[0]
+		if shown.Cluster != cluster || told.Recovered == nil || *told.Recovered != want || *shown.Recovered != want {
+			t.Fatalf("%s is told %+v, and the status is %+v", cluster, told, shown)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package world
 import (
 	"path"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -11,6 +12,8 @@ const (
 	timeLayout     = "20060102T150405Z"
 	archiveSuffix  = ".tar.gz"
 	snapshotSuffix = ".restic"
+	// epochMark comes between a series and its epoch.
+	epochMark = "_e"
 )
 
 // snapshotID matches restic's own name for a snapshot, short or long.
@@ -29,8 +32,26 @@ func SnapshotName(dir string, start time.Time, series string) string {
 
 func isSnapshot(archive string) bool { return strings.HasSuffix(archive, snapshotSuffix) }
 
+// WithEpoch returns the series to name an archive by that a recovered world makes in an epoch. It is still the same series.
+func WithEpoch(series string, epoch int64) string {
+	return series + epochMark + strconv.FormatInt(epoch, 10)
+}
+
 // seriesOf is empty for a name that is not from ArchiveName or SnapshotName.
 func seriesOf(archive string) string {
+	series, _, _ := strings.Cut(endOf(archive), epochMark)
+	return series
+}
+
+// epochOf is 0 for an archive from before its world's first recovery.
+func epochOf(archive string) int64 {
+	_, number, _ := strings.Cut(endOf(archive), epochMark)
+	epoch, _ := strconv.ParseInt(number, 10, 32) // No number gives 0.
+	return max(epoch, 0)
+}
+
+// endOf returns what comes between a name's time and its suffix.
+func endOf(archive string) string {
 	if ArchiveTime(archive).IsZero() {
 		return ""
 	}

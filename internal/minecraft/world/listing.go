@@ -96,6 +96,11 @@ func PickNewest(entries []Entry, folder, server string) (Entry, error) {
 		return Entry{}, ErrNoArchive
 	}
 	newest := candidates[0]
+	// Only the hub's record tells a copy that was cut off from a world that has gone on without that record.
+	if i := slices.IndexFunc(candidates, func(entry Entry) bool { return epochOf(entry.Name) > epochOf(newest.Name) }); i >= 0 {
+		return Entry{}, fmt.Errorf(`%s may be of a copy that was cut off, as %s is from after a recovery: `+
+			`choose an archive that "skerry mc archives" lists`, newest.Name, candidates[i].Name)
+	}
 	if rival, found := rivalOf(candidates, folder, server); found {
 		return Entry{}, fmt.Errorf(`%s and %s may be of different worlds: choose an archive that "skerry mc archives" lists`, newest.Name, rival.Name)
 	}
@@ -123,6 +128,10 @@ func rivalOf(candidates []Entry, folder, server string) (Entry, bool) {
 		sameWorld := sameServer || alike || entry.isOf(folder, server)
 		if !sameWorld {
 			return entry, true
+		}
+		// A copy that was cut off has written beside the world's new home.
+		if epochOf(entry.Name) < epochOf(newest.Name) {
+			continue
 		}
 		// A backup that is made again follows the old one. Two that take turns in one folder run in two clusters.
 		sameSeries := seriesOf(entry.Name) == seriesOf(newest.Name)

@@ -33,12 +33,12 @@ type BackupFolder struct {
 	Dir string   `json:"dir"`
 }
 
-func (f BackupFolder) newest(ctx context.Context) (string, error) {
+func (r Restore) newestInBackup(ctx context.Context, f BackupFolder) (string, error) {
 	from, err := f.In.open(f.Dir)
 	if err != nil {
 		return "", err
 	}
-	newest, err := newestIn(ctx, from, f.Dir)
+	newest, err := r.newestIn(ctx, from, f.Dir)
 	if err != nil {
 		return "", f.In.explain(err)
 	}
@@ -102,7 +102,8 @@ func (r Restore) resolve(ctx context.Context, from storage) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	newest, err := PickNewest(entries, r.Folder, cmp.Or(r.Source, r.World))
+	server := cmp.Or(r.Source, r.World)
+	newest, err := PickNewest(r.Recoveries.Current(entries, r.Folder, server), r.Folder, server)
 	return newest.Name, err
 }
 
@@ -136,13 +137,13 @@ func (r Restore) check(ctx context.Context, from storage, outcome *RestoreOutcom
 // Series do not count: a MinecraftBackup that is made again, in any cluster, starts a new one of the same world.
 func (r Restore) newestOf(ctx context.Context, from storage, worlds []string) (string, error) {
 	own := path.Dir(r.Archive)
-	beside, err := newestIn(ctx, from, own)
+	beside, err := r.newestIn(ctx, from, own)
 	if err != nil {
 		return "", err
 	}
 	newest := Later(r.NewestKnown, beside)
 	for _, backup := range r.Backups {
-		candidate, err := backup.newest(ctx)
+		candidate, err := r.newestInBackup(ctx, backup)
 		if err != nil {
 			return "", fmt.Errorf("the MinecraftBackup %s: %w", path.Base(backup.Dir), err)
 		}
@@ -152,7 +153,7 @@ func (r Restore) newestOf(ctx context.Context, from storage, worlds []string) (s
 		if namespace == "." {
 			continue
 		}
-		newest, err = newerInNamespace(ctx, from, namespace, worlds, newest)
+		newest, err = r.newerInNamespace(ctx, from, namespace, worlds, newest)
 		if err != nil {
 			return "", err
 		}
@@ -161,13 +162,13 @@ func (r Restore) newestOf(ctx context.Context, from storage, worlds []string) (s
 }
 
 // newerInNamespace returns the newest archive that a namespace's backups have made of the worlds, unless newest is later.
-func newerInNamespace(ctx context.Context, from storage, namespace string, worlds []string, newest string) (string, error) {
+func (r Restore) newerInNamespace(ctx context.Context, from storage, namespace string, worlds []string, newest string) (string, error) {
 	backups, err := from.list(ctx, namespace)
 	if ignoreGone(err) != nil {
 		return "", err
 	}
 	for _, backup := range backups {
-		candidate, err := newestIn(ctx, from, path.Join(namespace, backup))
+		candidate, err := r.newestIn(ctx, from, path.Join(namespace, backup))
 		if err != nil {
 			return "", err
 		}
@@ -180,16 +181,30 @@ func newerInNamespace(ctx context.Context, from storage, namespace string, world
 }
 
 // newestIn returns nothing for a folder that is missing or has no archive.
-func newestIn(ctx context.Context, from storage, dir string) (string, error) {
+func (r Restore) newestIn(ctx context.Context, from storage, dir string) (string, error) {
 	names, err := from.list(ctx, dir)
 	if ignoreGone(err) != nil {
 		return "", err
 	}
-	newest := ""
-	for _, name := range names {
-		newest = Later(newest, path.Join(dir, name))
+	slices.Sort(names)
+	for _, name := range slices.Backward(names) {
+		archive := path.Join(dir, name)
+		if !ArchiveTime(archive).IsZero() && !r.isAbandoned(ctx, from, archive) {
+			return archive, nil
+		}
 	}
-	return newest, nil
+	return "", nil
+}
+
+// isAbandoned reads an archive only if its name leaves that open.
+func (r Restore) isAbandoned(ctx context.Context, from storage, archive string) bool {
+	var worlds []string
+	for world := range r.Recoveries {
+		if r.Recoveries.Abandoned(world, archive) {
+			worlds = append(worlds, world)
+		}
+	}
+	return len(worlds) > 0 && isOfAny(ctx, from, archive, worlds)
 }
 
 // isOfAny goes by the backup's name for an archive that does not say whose it is: backups are commonly named after their server.

@@ -37,6 +37,8 @@ type Restore struct {
 	NewestKnown string `json:"newestKnown,omitempty"`
 	// Backups are where the world is backed up to, which may hold archives that the cluster has forgotten.
 	Backups []BackupFolder `json:"backups,omitempty"`
+	// Recoveries says which archives never count as the newest.
+	Recoveries Recoveries `json:"recoveries,omitempty"`
 	// InsteadOf names the newest archive, if the user knows of it and wants the older Archive all the same.
 	// One that is newer still stops the restore again.
 	InsteadOf string `json:"insteadOf,omitempty"`

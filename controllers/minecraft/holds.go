@@ -29,7 +29,7 @@ func isHolding(command *minecraftv1.MinecraftCommand) bool {
 // heldServer also gets a command as it was before an update, and so sees a hold end.
 func heldServer(_ context.Context, obj client.Object) []ctrl.Request {
 	command := obj.(*minecraftv1.MinecraftCommand)
-	if !command.Status.Holding {
+	if !command.Status.Holding && !isStarting(command) {
 		return nil
 	}
 	return requestFor(command, command.Spec.Server)
@@ -62,7 +62,7 @@ func (r *MinecraftServerReconciler) reconcileHold(ctx context.Context, s *server
 	switch {
 	case holder == nil:
 		return r.endHold(ctx, s, pod)
-	case refused && hold.Whole:
+	case refused && hold.Whole && !hold.Empty:
 		// Nobody has to leave for a world that cannot be replaced.
 		return nil, nil
 	case refused:
@@ -109,7 +109,8 @@ func (r *MinecraftServerReconciler) acknowledgeHolder(
 	oldest := slices.MinFunc(waiting, func(a, b *minecraftv1.MinecraftCommand) int {
 		return a.CreationTimestamp.Compare(b.CreationTimestamp.Time)
 	})
-	server.Status.Hold = &minecraftv1.Hold{Command: oldest.Name, UID: string(oldest.UID), Whole: earlier.Whole}
+	isEmpty := earlier.Empty || oldest.Spec.NewServer
+	server.Status.Hold = &minecraftv1.Hold{Command: oldest.Name, UID: string(oldest.UID), Whole: earlier.Whole, Empty: isEmpty}
 	return oldest, nil
 }
 
@@ -129,6 +130,7 @@ func observeSwap(server *minecraftv1.MinecraftServer, pod *corev1.Pod) {
 		hold.Whole = false
 	}
 	replacedWorld := hold.Down && pod.Status.Phase == corev1.PodSucceeded && !isFinishPod(pod)
+	hold.Empty = hold.Empty && !replacedWorld
 	if replacedWorld && server.Spec.RestoreFrom != nil {
 		// A restore in the manifest that is still waiting would replace the user's later choice.
 		server.Status.Restored = gamepod.RestoreID(server.Spec.RestoreFrom)
@@ -163,7 +165,9 @@ func (r *MinecraftServerReconciler) clearTheWay(ctx context.Context, s *serverSc
 // deleteSwapPod waits until what the pod shows has been stored. That write starts the next reconcile.
 func (r *MinecraftServerReconciler) deleteSwapPod(ctx context.Context, s *serverScope, pod *corev1.Pod) error {
 	stored := s.before.Status
-	isStored := stored.Hold != nil && stored.Hold.Whole == s.server.Status.Hold.Whole && stored.Restored == s.server.Status.Restored
+	hold := s.server.Status.Hold
+	isStored := stored.Hold != nil && stored.Hold.Whole == hold.Whole && stored.Hold.Empty == hold.Empty &&
+		stored.Restored == s.server.Status.Restored
 	if !isStored || beingDeleted(pod) {
 		return nil
 	}
@@ -211,8 +215,7 @@ func (r *MinecraftServerReconciler) endHold(ctx context.Context, s *serverScope,
 	held := heldBy(nil)
 	whole := s.server.Status.Hold.Whole
 	if whole && pod == nil {
-		s.server.Status.Hold = nil
-		return nil, nil
+		return r.releaseUnlessEmpty(ctx, s.server)
 	}
 	if whole {
 		return &held, r.deleteSwapPod(ctx, s, pod)

@@ -220,7 +220,7 @@ type Hold struct {
 	// Whole is true once the world is known to be all old or all new.
 	// +optional
 	Whole bool `json:"whole,omitempty"`
-	// Empty is true while a server that was made for a restore has got no world. The hold then lasts until the server is stopped.
+	// Empty is true while a server that was made for a restore has got no world. The hold then lasts until the user starts it.
 	// +optional
 	Empty bool `json:"empty,omitempty"`
 	// Restored is the archive that the command has restored.

@@ -124,8 +124,10 @@ func (op serverOperation) restoreNew(ctx context.Context, spec minecraftv1.Minec
 }
 
 // restoreAndStart leaves it to the restore's hold to keep a stopped server down, so that it starts also if the user does not wait.
+// After a failure, the hold stays.
 func (op serverOperation) restoreAndStart(ctx context.Context, spec minecraftv1.MinecraftCommandSpec) error {
 	spec.Stop = true
+	spec.NewServer = true
 	var released, failed bool
 	err := op.restoreInto(ctx, spec, func(current *minecraftv1.MinecraftCommand) error {
 		failed = current.Status.Phase == minecraftv1.CommandFailed
@@ -142,7 +144,7 @@ func (op serverOperation) restoreAndStart(ctx context.Context, spec minecraftv1.
 	}
 	if released {
 		if stopErr := op.setStopped(ctx, spec.Server, true); stopErr != nil {
-			return fmt.Errorf("%w; the new server starts with an empty world, as it could not be stopped: %w", err, stopErr)
+			return fmt.Errorf("%w; the new server stays down, though spec.stopped could not be set again: %w", err, stopErr)
 		}
 	}
 	return fmt.Errorf(`%w; the new server stays stopped until you run "skerry mc start %s"`, err, spec.Server)

@@ -116,7 +116,7 @@ func (r *Run) awaitGame(ctx context.Context) (*corev1.Pod, error) {
 			return true, nil
 		case server.Spec.Stopped:
 			return false, fmt.Errorf(`%s is not running: it is stopped, and "skerry mc start %[1]s" starts it`, server.Name)
-		case !willPass && server.Status.Hold == nil:
+		case !willPass && server.Status.Hold == nil, ready.Reason == minecraftv1.ReasonRestoreFailed:
 			return false, fmt.Errorf("%s is not running: %s", server.Name, ready.Message)
 		}
 		return false, r.wakeServers(ctx, []*minecraftv1.MinecraftServer{server})

@@ -47,12 +47,33 @@ func TestAWhitelistIsThereFromTheStartAndEditsReachAServerInGame(t *testing.T) {
 	f.awaitAccess(server, true)
 	Must(t, errors.Join(f.tryLogin(server, "steve"), f.keepsOut(server, "alex"), f.keepsOut(server, "kai")))
 
-	f.Merge(fleet, `{"spec": {"template": {"spec": {"whitelist": null}}}}`)
+	f.Merge(fleet, `{"spec": {"template": {"spec": {"whitelist": null, "openToAll": true}}}}`)
 	f.Await(server, func() error { return Equal(server.Status.Access, minecraftv1.AccessRecord{}) })
 	Must(t, f.tryLogin(server, "anyone"))
 	kept()
 	f.AwaitReady(fleet, true)
 	Must(t, Equal(fleet.Status.Revision, 1))
+}
+
+func TestAServerThatIsMadeAnewOnItsVolumeDropsTheNamesThatAreGone(t *testing.T) {
+	f := start(t)
+	makeAnew := func(lists string) *minecraftv1.MinecraftServer {
+		server := f.putServer("solo", `{storage: {}, `+lists+lobbyPod+`}`)
+		f.AwaitReady(server, true)
+		return server
+	}
+	server := makeAnew(`whitelist: [alex, steve], ops: [kai, noor], `)
+	Must(t, errors.Join(f.tryLogin(server, "steve"), f.tryLogin(server, "kai")))
+	f.Remove(server)
+	f.AwaitGone(server)
+
+	server = makeAnew(`whitelist: [alex], ops: [noor], `)
+	Must(t, errors.Join(f.keepsOut(server, "steve"), f.keepsOut(server, "kai"), f.tryLogin(server, "noor")))
+	f.Remove(server)
+	f.AwaitGone(server)
+
+	server = makeAnew(``)
+	Eventually(t, func() error { return errors.Join(f.keepsOut(server, "alex"), f.keepsOut(server, "noor")) })
 }
 
 func TestWithoutRCONAWhitelistKeepsANewServerClosed(t *testing.T) {
@@ -64,7 +85,7 @@ func TestWithoutRCONAWhitelistKeepsANewServerClosed(t *testing.T) {
 	kept := f.Pin(pod)
 	Must(t, errors.Join(Equal(server.Open(), false), Equal(pod.Labels[minecraftv1.OpenLabel], "false")))
 
-	f.Merge(server, `{"spec": {"whitelist": null}}`)
+	f.Merge(server, `{"spec": {"whitelist": null, "openToAll": true}}`)
 	f.AwaitReady(server, true)
 	f.awaitAccess(server, false, "RCONFailed")
 	kept()

@@ -40,6 +40,7 @@ type accessJob struct {
 	run     string
 	wanted  minecraftv1.Access
 	isNew   bool
+	lasting bool
 	secrets client.Reader
 }
 
@@ -71,7 +72,9 @@ func (a *accessApplier) follow(server *minecraftv1.MinecraftServer, job *accessJ
 	state := a.servers[req]
 	if state == nil || state.uid != server.UID {
 		a.drop(req)
-		if a.queue == nil || !usesAccess(server) {
+		// A lasting world can bring names with it that the spec has dropped.
+		mayHaveWork := usesAccess(server) || (job != nil && job.lasting)
+		if a.queue == nil || !mayHaveWork {
 			return server.Status.Access, nil
 		}
 		state = &serverAccess{uid: server.UID, record: *server.Status.Access.DeepCopy()}
@@ -119,11 +122,11 @@ func (a *accessApplier) run(ctx context.Context, req ctrl.Request, state *server
 	for {
 		result := a.applyOnce(ctx, state, job)
 		a.queue.Add(req)
-		switch {
-		case result.Err != nil:
-			pause = min(pause, commandRetry)
-		case len(result.Refused) == 0:
+		if result.Err == nil && len(result.Refused) == 0 {
 			return
+		}
+		if result.Err != nil && hasWork(job.wanted, result.Record) {
+			pause = min(pause, commandRetry)
 		}
 		select {
 		case <-ctx.Done():
@@ -142,7 +145,8 @@ func (a *accessApplier) applyOnce(ctx context.Context, state *serverAccess, job 
 	session := &consoleSession{pod: job.pod, secrets: job.secrets}
 	defer session.close()
 	console := func(command string) (string, error) { return session.run(ctx, command) }
-	result := access.Apply(console, job.wanted, record, job.isNew)
+	game := access.Game{Console: console, IsNew: job.isNew, Lasting: job.lasting}
+	result := access.Apply(game, job.wanted, record)
 
 	a.mu.Lock()
 	defer a.mu.Unlock()

@@ -5,6 +5,9 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	. "skerry.dev/skerry/test/labtest"
 )
 
@@ -31,6 +34,15 @@ func TestANameAddedOnTheHubGetsInOnBothEdges(t *testing.T) {
 		Must(t, players[i].Connected())
 		Must(t, Equal(len(edge.Servers(f.ns)), 1))
 		players[i].Leave()
+	}
+
+	t.Log("deleting the last name is refused, and openToAll reaches both edges")
+	const edit = `{"spec": {"template": {"spec": {"template": {"spec": {"whitelist": null%s}}}}}}`
+	refusal := f.hub.Patch(t.Context(), fleet, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, edit, "")))
+	Must(t, Contains(fmt.Sprint(refusal), "openToAll: true"))
+	f.hub.Merge(fleet, edit, `, "openToAll": true`)
+	for _, edge := range edges {
+		Join(t, edge.Router, f.ns, "anyone").Leave()
 	}
 	f.hub.Remove(fleet)
 }

@@ -24,10 +24,21 @@ type Result struct {
 	Record minecraftv1.AccessRecord
 	// WhitelistOn is true if the game has said that it is.
 	WhitelistOn bool
+	// NoScoreboard is true if the game cannot keep a copy of the record in its lasting world.
+	NoScoreboard bool
 	// Refused has a line for each name that is not as the spec wants it.
 	Refused []string
 	// Err is what has cut the pass short.
 	Err error
+}
+
+// Game is the one that a pass is for.
+type Game struct {
+	Console Console
+	// IsNew is true while nobody is sent to it.
+	IsNew bool
+	// Lasting is true if its world, and so its lists, can outlive the server's status.
+	Lasting bool
 }
 
 // pass is one call of Apply.
@@ -37,31 +48,43 @@ type pass struct {
 	wanted    minecraftv1.Access
 	whitelist *list
 	ops       *list
+	// scored has the names that are on the scoreboard for Skerry. It is nil unless that has been read.
+	scored sets.Set[string]
 }
 
 // list is the whitelist or the ops.
 type list struct {
 	commands
 	wanted []minecraftv1.PlayerName
-	// added has the recorded names, and is true for those that Skerry has put on the list.
-	added map[string]bool
+	// recorded has the names that the spec has had, and that the game may still have.
+	recorded sets.Set[string]
 	// shown has the names that the game has listed. It has no command that lists its ops.
 	shown sets.Set[string]
 }
 
-// Apply brings a game from what record says to what is wanted. It can be repeated. isNew is true for a game that nobody is sent to yet.
-func Apply(console Console, wanted minecraftv1.Access, record minecraftv1.AccessRecord, isNew bool) Result {
-	// Removing the whole whitelist undoes only what Skerry did. The last op has to lose their rights like any other.
-	if len(wanted.Whitelist) == 0 {
-		record.Whitelist.Found = nil
-	}
+// Apply brings a game from what record says to what is wanted. It can be repeated.
+func Apply(game Game, wanted minecraftv1.Access, record minecraftv1.AccessRecord) Result {
 	p := &pass{
-		Result:    Result{Record: record},
-		console:   console,
+		console:   game.Console,
 		wanted:    wanted,
-		whitelist: newList(whitelistCommands, wanted.Whitelist, record.Whitelist),
-		ops:       newList(opCommands, wanted.Ops, record.Ops),
+		whitelist: newList(whitelistCommands, wanted.Whitelist, record.Whitelisted),
+		ops:       newList(opCommands, wanted.Ops, record.Opped),
 	}
+	if game.Lasting {
+		p.Err = p.readScoreboard()
+	}
+	for _, step := range p.steps(game.IsNew) {
+		if p.Err != nil {
+			break
+		}
+		p.Err = step()
+	}
+	p.Record.Whitelisted = slices.Sorted(maps.Keys(p.whitelist.recorded))
+	p.Record.Opped = slices.Sorted(maps.Keys(p.ops.recorded))
+	return p.Result
+}
+
+func (p *pass) steps(isNew bool) []func() error {
 	// With enforce-whitelist, turning the list on or taking a name off it kicks all who are not on it.
 	// So where people play, the new names come first.
 	steps := []func() error{p.readWhitelist, p.addNames, p.switchWhitelist, p.removeNames}
@@ -72,61 +95,33 @@ func Apply(console Console, wanted minecraftv1.Access, record minecraftv1.Access
 	if len(p.whitelist.unwanted()) > 0 || len(p.ops.unwanted()) > 0 {
 		steps = append(steps, p.addNamesAgain)
 	}
-	for _, step := range steps {
-		p.Err = step()
-		if p.Err != nil {
-			break
-		}
-	}
-	p.Record.Whitelist = p.whitelist.record()
-	p.Record.Ops = p.ops.record()
-	return p.Result
+	return append(steps, p.writeScoreboard)
 }
 
-func newList(commands commands, wanted []minecraftv1.PlayerName, record minecraftv1.ListRecord) *list {
-	l := &list{commands: commands, wanted: wanted, added: map[string]bool{}}
-	for _, name := range record.Added {
-		l.added[name] = true
+func newList(commands commands, wanted []minecraftv1.PlayerName, recorded []string) *list {
+	l := &list{commands: commands, wanted: wanted, recorded: sets.New[string]()}
+	for _, name := range recorded {
+		// The router can write a status too, so a record is not trusted to hold only names.
+		if validName.MatchString(name) {
+			l.recorded.Insert(name)
+		}
 	}
-	for _, name := range record.Found {
-		l.added[name] = false
-	}
-	// The router can write a status too, so a record is not trusted to hold only names.
-	maps.DeleteFunc(l.added, func(name string, _ bool) bool { return !validName.MatchString(name) })
 	return l
-}
-
-func (l *list) record() minecraftv1.ListRecord {
-	var record minecraftv1.ListRecord
-	for _, name := range slices.Sorted(maps.Keys(l.added)) {
-		if l.added[name] {
-			record.Added = append(record.Added, name)
-		} else {
-			record.Found = append(record.Found, name)
-		}
-	}
-	return record
-}
-
-// noteFound leaves a name Skerry's if an earlier pass has added it.
-func (l *list) noteFound(name string) {
-	if !l.added[name] {
-		l.added[name] = false
-	}
 }
 
 // unwanted returns the recorded names that the spec has dropped.
 func (l *list) unwanted() []string {
-	names := sets.KeySet(l.added)
+	names := l.recorded.Clone()
 	for _, name := range l.wanted {
 		names.Delete(name.Canonical())
 	}
 	return sets.List(names)
 }
 
+// switchWhitelist never opens a game for the mere lack of a list, which is what deleting the last name leaves.
 func (p *pass) switchWhitelist() error {
 	wantsOn := len(p.wanted.Whitelist) > 0
-	if !wantsOn && !p.Record.TurnedOn {
+	if !wantsOn && !p.wanted.OpenToAll {
 		return nil
 	}
 	state := "off"
@@ -141,15 +136,13 @@ func (p *pass) switchWhitelist() error {
 	if !says(answer, "turned "+state) {
 		return fmt.Errorf("the game answers %q with %s", command, quote(answer))
 	}
-	changed := !says(answer, "already turned")
-	p.Record.TurnedOn = wantsOn && (changed || p.Record.TurnedOn)
 	p.WhitelistOn = wantsOn
 	return nil
 }
 
 // readWhitelist spares the game a look-up for each name that it has.
 func (p *pass) readWhitelist() error {
-	if len(p.whitelist.wanted) == 0 && len(p.whitelist.added) == 0 {
+	if len(p.whitelist.wanted) == 0 && len(p.whitelist.recorded) == 0 {
 		return nil
 	}
 	answer, err := p.console("whitelist list")
@@ -187,7 +180,7 @@ func (p *pass) addNamesAgain() error {
 func (p *pass) add(l *list, name minecraftv1.PlayerName) error {
 	key := name.Canonical()
 	if l.shown.Has(key) {
-		l.noteFound(key)
+		l.recorded.Insert(key)
 		return nil
 	}
 	command, viaFloodgate := l.line(l.add, string(name))
@@ -196,15 +189,13 @@ func (p *pass) add(l *list, name minecraftv1.PlayerName) error {
 	case errors.Is(err, ErrUnreachable):
 		return err
 	case err != nil:
-		l.added[key] = true // The game may have carried it out.
+		l.recorded.Insert(key) // The game may have carried it out.
 		p.refuse(command, err.Error())
 	case viaFloodgate && !says(answer, unknownCommand):
-		l.added[key] = true
+		l.recorded.Insert(key)
 		p.refuse(command, floodgatePending)
-	case says(answer, l.wasAdded...):
-		l.added[key] = true
-	case says(answer, l.wasThere...):
-		l.noteFound(key)
+	case says(answer, l.isThere...):
+		l.recorded.Insert(key)
 	default:
 		p.refuse(command, quote(answer))
 	}
@@ -226,7 +217,7 @@ func (p *pass) remove(l *list, name string) error {
 	command, viaFloodgate := l.line(l.remove, name)
 	notShown := l.shown != nil && !l.shown.Has(name)
 	if viaFloodgate && notShown {
-		delete(l.added, name)
+		l.recorded.Delete(name)
 		return nil
 	}
 	// A name that is not shown is sent all the same: the list may have its player under an earlier one.
@@ -239,7 +230,7 @@ func (p *pass) remove(l *list, name string) error {
 	case viaFloodgate && !says(answer, unknownCommand):
 		p.refuse(command, floodgatePending)
 	case notShown || says(answer, l.isGone...):
-		delete(l.added, name)
+		l.recorded.Delete(name)
 	default:
 		p.refuse(command, quote(answer))
 	}

@@ -27,9 +27,11 @@ var (
 // Each has the wording since 1.13, and the one before.
 type commands struct {
 	add, remove string
+	// scorePrefix stands before a name on the scoreboard. With "#", it is no player's, and no sidebar shows it.
+	scorePrefix string
 	// hasFloodgate is true if Floodgate has the same commands, with an "f" before them.
-	hasFloodgate               bool
-	wasAdded, wasThere, isGone []string
+	hasFloodgate    bool
+	isThere, isGone []string
 }
 
 var (
@@ -37,16 +39,16 @@ var (
 		add:          "whitelist add",
 		remove:       "whitelist remove",
 		hasFloodgate: true,
-		wasAdded:     []string{"added "},
-		wasThere:     []string{"already whitelisted"},
+		scorePrefix:  "#skerry.whitelisted.",
+		isThere:      []string{"added ", "already whitelisted"},
 		isGone:       []string{"removed ", "not whitelisted"},
 	}
 	opCommands = commands{
-		add:      "op",
-		remove:   "deop",
-		wasAdded: []string{"a server operator", "opped "},
-		wasThere: []string{"already is an operator"},
-		isGone:   []string{"no longer a server operator", "not an operator", "de-opped ", "could not de-op "},
+		add:         "op",
+		remove:      "deop",
+		scorePrefix: "#skerry.opped.",
+		isThere:     []string{"a server operator", "opped ", "already is an operator"},
+		isGone:      []string{"no longer a server operator", "not an operator", "de-opped ", "could not de-op "},
 	}
 )
 

@@ -57,6 +57,12 @@ func Outdated(pod *corev1.Pod, plan Plan) bool {
 	return plan.Pod != nil && pod.Annotations[minecraftv1.SpecHashAnnotation] != plan.Pod.Annotations[minecraftv1.SpecHashAnnotation]
 }
 
+// KeepsFiles is true if the folder of a pod's game outlives the pod.
+func KeepsFiles(pod *corev1.Pod) bool {
+	game, err := gameOf(pod)
+	return err == nil && outlivesPod(&pod.Spec, game, pod.Annotations[minecraftv1.DirAnnotation])
+}
+
 func gameOf(pod *corev1.Pod) (*corev1.Container, error) {
 	return gameContainer(&pod.Spec, pod.Annotations[minecraftv1.ContainerAnnotation])
 }

@@ -10,13 +10,17 @@ import (
 
 const noSuchPlayer = "That player does not exist"
 
-// accessLists are the whitelist and the ops, in lower case. They last until the lobby stops. An op can do no more than join unlisted.
+// accessLists are the whitelist and the ops, in lower case. An op can do no more than join unlisted.
 // The answers are the game's since 1.13, which tell whether a command has changed anything.
 type accessLists struct {
 	mu        sync.Mutex
 	on        bool
 	whitelist sets.Set[string]
 	ops       sets.Set[string]
+	// scoreHolders are those with a score. The lobby keeps no more of a scoreboard.
+	scoreHolders sets.Set[string]
+	// file is empty if nothing is saved.
+	file string
 }
 
 func (a *accessLists) admits(name string) bool {
@@ -57,6 +61,7 @@ func (a *accessLists) turn(state string) string {
 		return "Whitelist is already turned " + state
 	}
 	a.on = on
+	a.save()
 	return "Whitelist is now turned " + state
 }
 
@@ -88,5 +93,6 @@ func (a *accessLists) edit(list *sets.Set[string], name string, listed bool, cha
 	default:
 		list.Delete(key)
 	}
+	a.save()
 	return fmt.Sprintf(changedFormat, name)
 }

@@ -40,6 +40,8 @@ func (l *Lobby) run(line string, stop func()) string {
 		return l.access.op(arguments)
 	case "deop":
 		return l.access.deop(arguments)
+	case "scoreboard":
+		return l.access.runScoreboard(arguments)
 	case "setblock":
 		return l.runSetBlock(arguments)
 	case "testforblock":
@@ -54,7 +56,7 @@ func (l *Lobby) run(line string, stop func()) string {
 		stop()
 		return "Stopping the server"
 	default:
-		return "Unknown command. The lobby knows list, say, tellraw, kick, whitelist, op, deop, setblock, testforblock, " +
+		return "Unknown command. The lobby knows list, say, tellraw, kick, whitelist, op, deop, scoreboard, setblock, testforblock, " +
 			"save-off, save-on, save-all and stop"
 	}
 }

@@ -47,7 +47,7 @@ func (l *Lobby) openWorld(dataDir string) error {
 		fmt.Println("There is no data folder, so the world is not saved")
 		return nil
 	}
-	return l.world.open(dataDir)
+	return errors.Join(l.world.open(dataDir), l.access.open(dataDir))
 }
 
 // listenAndServe returns once neither a player nor the console can change the world any more.

@@ -1,103 +1,118 @@
 package content
 
 import (
+	"archive/zip"
 	"cmp"
-	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
+
+	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 )
 
-// paperManifest is where the images note what they have installed from PaperMC's download service.
-const paperManifest = ".papermc-manifest.json"
+var (
+	// plainJar matches a name that needs no quotes in a shell.
+	plainJar = regexp.MustCompile(`^\w[-+.\w]*\.jar$`)
+	// newest matches a version or a build that stands for the newest of some kind.
+	newest = regexp.MustCompile(`(?i)^(latest|recommended|beta|last[a-z]+Build)$`)
+)
 
-// plainJar matches a name that needs no quotes in a shell.
-var plainJar = regexp.MustCompile(`^\w[-+.\w]*\.jar$`)
-
-// paperProject is how the images install one of PaperMC's programs.
-type paperProject struct {
-	// buildVariables pick a build. The first that is set counts.
-	buildVariables []string
-	// ownJarVariables show that the user has chosen where the jar comes from.
-	ownJarVariables []string
-	// useJar is shell code that a jar's path completes. It has the image run that jar, and ask no service.
-	useJar string
-}
-
-var paperProjects = map[string]paperProject{
-	"PAPER": {
-		buildVariables:  []string{"PAPER_BUILD", "PAPERBUILD"},
-		ownJarVariables: []string{"PAPER_CUSTOM_JAR", "PAPER_DOWNLOAD_URL", "PAPER_PROJECT"},
-		useJar:          "export PAPER_CUSTOM_JAR=/data/",
-	},
-	"FOLIA": {
-		buildVariables:  []string{"PAPER_BUILD", "FOLIABUILD", "PAPERBUILD"},
-		ownJarVariables: []string{"PAPER_CUSTOM_JAR", "PAPER_DOWNLOAD_URL", "FOLIA_DOWNLOAD_URL"},
-		useJar:          "export PAPER_CUSTOM_JAR=/data/",
-	},
-	"VELOCITY": {
-		buildVariables:  []string{"VELOCITY_BUILD_ID"},
-		ownJarVariables: []string{"BUNGEE_JAR_URL"},
-		useJar:          "export TYPE=CUSTOM CUSTOM_FAMILY=velocity BUNGEE_JAR_FILE=/server/",
-	},
-	"WATERFALL": {
-		buildVariables:  []string{"WATERFALL_BUILD_ID"},
-		ownJarVariables: []string{"BUNGEE_JAR_URL"},
-		useJar:          "export TYPE=CUSTOM CUSTOM_FAMILY=bungeecord BUNGEE_JAR_FILE=/server/",
-	},
-}
-
-// IsFromPaperMC is true for a TYPE that the images look up at PaperMC's download service at each start.
-func IsFromPaperMC(software string) bool {
-	_, found := paperProjects[software]
-	return found
-}
-
-// Program is a server's own jar, of a TYPE that IsFromPaperMC.
+// Program is what the image installs for a server, of a TYPE that IsLookedUp.
 type Program struct {
 	Software string `json:"software"`
-	Version  string `json:"version"`
+	// Version is the game's or the proxy's, or BungeeCord's build.
+	Version string               `json:"version"`
+	Modpack *minecraftv1.Modpack `json:"modpack,omitempty"`
 	// Script is the file that the image's shell reads first, if it exists.
 	Script string `json:"script"`
 }
 
-// KeepInstalled has the image run the jar in dir, if that is what the spec asks for. Otherwise the image installs one as usual.
+// KeepInstalled has the image run what is in dir, if that is what the spec asks for. Otherwise the image installs as usual.
+// If the spec asks for the newest, the image looks for that, and runs what it has if it gets no answer.
 func (p Program) KeepInstalled(dir string) error {
-	jar, found := p.installedJar(dir)
-	if !found {
+	var script string
+	switch {
+	case slices.ContainsFunc(programTypes[p.Software].ownJarVariables, isSet):
+	case p.Software == bungeeCord:
+		script = p.keepBungeeCord(dir)
+	default:
+		script = p.keepInstallation(dir)
+	}
+	if script == "" {
 		return nil
 	}
-	return os.WriteFile(p.Script, []byte(paperProjects[p.Software].useJar+jar+"\n"), 0o644)
+	return os.WriteFile(p.Script, []byte(script+"\n"), 0o644)
 }
 
-func (p Program) installedJar(dir string) (name string, found bool) {
-	project := paperProjects[p.Software]
-	if slices.ContainsFunc(project.ownJarVariables, isSet) {
-		return "", false
+// keepBungeeCord goes by the jar's name, as the image downloads it with no manifest.
+func (p Program) keepBungeeCord(dir string) string {
+	build := cmp.Or(p.Version, "lastStableBuild")
+	jar := "BungeeCord-" + build + ".jar"
+	if !plainJar.MatchString(jar) {
+		return ""
 	}
-	var installed struct {
-		Project string   `json:"project"`
-		Version string   `json:"minecraftVersion"`
-		Build   int      `json:"build"`
-		Files   []string `json:"files"`
+	// A download that was cut short leaves a part of the jar under its name.
+	archive, err := zip.OpenReader(filepath.Join(dir, jar))
+	if err != nil {
+		return ""
 	}
-	encoded, _ := os.ReadFile(filepath.Join(dir, paperManifest)) // Without it, nothing is installed.
-	err := json.Unmarshal(encoded, &installed)
-	if err != nil || len(installed.Files) != 1 || !plainJar.MatchString(installed.Files[0]) {
-		return "", false
+	archive.Close()
+	return spareHelper("get -o /server/"+jar, newest.MatchString(build))
+}
+
+func (p Program) keepInstallation(dir string) string {
+	kind := programTypes[p.Software]
+	installed, found := readManifest(dir, kind.manifest)
+	// PaperMC's programs share one manifest.
+	isOther := kind.manifest == paperManifest && !strings.EqualFold(installed.Project, p.Software)
+	if !found || isOther || !installed.hasItsJars(dir) {
+		return ""
 	}
-	var wantedBuild string
-	for _, variable := range project.buildVariables {
-		wantedBuild = cmp.Or(wantedBuild, os.Getenv(variable))
+	var build string
+	for _, variable := range kind.buildVariables {
+		build = cmp.Or(build, os.Getenv(variable))
 	}
-	sameRelease := strings.EqualFold(installed.Project, p.Software) && installed.Version == p.Version
-	sameBuild := wantedBuild == "" || wantedBuild == strconv.Itoa(installed.Build)
-	// A backup can leave the jar out.
-	_, err = os.Stat(filepath.Join(dir, installed.Files[0]))
-	return installed.Files[0], sameRelease && sameBuild && err == nil
+	results := readResults(dir, kind.results)
+	sameBuild := build == "" || newest.MatchString(build) || build == installed.build()
+	if !sameBuild || !p.isReleaseOf(installed, results) {
+		return ""
+	}
+
+	wantsNewest := newest.MatchString(p.Version) || newest.MatchString(build)
+	hasPlainJar := len(installed.Files) == 1 && plainJar.MatchString(installed.Files[0])
+	switch {
+	case kind.useJar != "" && hasPlainJar && !wantsNewest:
+		return kind.useJar + installed.Files[0]
+	case exists(dir, results["SERVER"]) && results["VERSION"] == cmp.Or(installed.version(), p.Version):
+		return spareHelper(kind.subcommand, wantsNewest)
+	}
+	return ""
+}
+
+func (p Program) isReleaseOf(installed manifest, results map[string]string) bool {
+	if p.Modpack == nil {
+		isPack := installed.modpack() != ""
+		return !isPack && (newest.MatchString(p.Version) || p.Version == installed.version())
+	}
+	versions := []string{installed.FileID.String()}
+	if p.Modpack.Modrinth != "" {
+		versions = []string{installed.VersionID, results["MODPACK_VERSION"]}
+	}
+	return strings.EqualFold(installed.modpack(), nameOf(*p.Modpack)) && slices.Contains(versions, string(p.Modpack.Version))
+}
+
+// spareHelper returns a shell function that stands in for the images' helper, and passes on all calls but those that begin with arguments.
+// The scripts then go on with the results of the last installation.
+func spareHelper(arguments string, triesFirst bool) string {
+	const helper = `command mc-image-helper "$@"`
+	instead := `echo "Skerry starts what is installed"`
+	if triesFirst {
+		instead = helper + " || " + instead
+	}
+	return fmt.Sprintf(`mc-image-helper() { case "$*" in "%s "*) %s ;; *) %s ;; esac; }`, arguments, instead, helper)
 }
 
 func isSet(variable string) bool {

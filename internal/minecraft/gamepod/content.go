@@ -27,12 +27,16 @@ const (
 // Configuration is the job of TaskConfigure.
 type Configuration struct {
 	proxyconfig.Setup
-	Content content.List     `json:"content,omitzero"`
-	Program *content.Program `json:"program,omitempty"`
+	Content  content.List     `json:"content,omitzero"`
+	Program  *content.Program `json:"program,omitempty"`
+	Modpacks content.Modpacks `json:"modpacks,omitzero"`
 }
 
 // Run puts the spec's content in place, and then Skerry's settings on top.
 func (c Configuration) Run(ctx context.Context) error {
+	if err := c.Modpacks.Switch(c.Dir); err != nil {
+		return err
+	}
 	if err := c.Content.Install(ctx, c.Dir); err != nil {
 		return err
 	}
@@ -98,11 +102,12 @@ func (b *builder) expandModpack(pack minecraftv1.Modpack) {
 }
 
 func (b *builder) contentList() content.List {
-	if content.IsEmpty(b.spec.Content) {
+	if content.IsEmpty(b.spec.Content) && b.spec.Bedrock == nil {
 		return content.List{}
 	}
 	list := content.List{
 		Content:  b.spec.Content,
+		Bedrock:  b.bedrockContent(),
 		Software: b.software(),
 		Version:  b.gameVersion(),
 		Level:    string(b.spec.Properties["level-name"]),
@@ -114,14 +119,26 @@ func (b *builder) contentList() content.List {
 	return list
 }
 
-// keepProgram lets an installed server start while PaperMC's download service is out of reach. It may return nil.
+// modpacks is empty for a spec that has nothing to do with one.
+func (b *builder) modpacks() content.Modpacks {
+	if b.spec.Modpack == nil && b.spec.FormerModpack == "" {
+		return content.Modpacks{}
+	}
+	return content.Modpacks{Wanted: b.spec.Modpack, Former: string(b.spec.FormerModpack), Level: string(b.spec.Properties["level-name"])}
+}
+
+// keepProgram lets an installed server start while its download site is out of reach. It may return nil.
 // Only the init container can see whether a jar is installed. So it tells the image's scripts by a file that bash reads.
 func (b *builder) keepProgram(setup proxyconfig.Setup) *content.Program {
-	if !b.isShortForm() || !setup.Lasting || !content.IsFromPaperMC(setup.Software) || hasEnv(b.game, "BASH_ENV") {
+	if !b.isShortForm() || !setup.Lasting || !content.IsLookedUp(setup.Software) || hasEnv(b.game, "BASH_ENV") {
 		return nil
 	}
-	program := &content.Program{Software: setup.Software, Version: setup.Version, Script: path.Join(startDir, "installed.sh")}
-	if b.isProxy() {
+	script := path.Join(startDir, "installed.sh")
+	program := &content.Program{Software: setup.Software, Version: setup.Version, Modpack: b.spec.Modpack, Script: script}
+	switch {
+	case setup.Software == "BUNGEECORD":
+		program.Version = envText(b.game, "BUNGEE_JOB_ID")
+	case b.isProxy():
 		program.Version = envText(b.game, setup.Software+"_VERSION")
 	}
 	setEnv(b.game, "BASH_ENV", program.Script)
@@ -164,6 +181,7 @@ func (b *builder) checkContentVariables() error {
 		variables []string
 	}{
 		{"plugins", len(b.spec.Plugins) > 0, []string{"REMOVE_OLD_MODS", "REMOVE_OLD_PLUGINS"}},
+		{"bedrock", b.spec.Bedrock != nil, []string{"REMOVE_OLD_MODS", "REMOVE_OLD_PLUGINS"}},
 		{"mods", len(b.spec.Mods) > 0, []string{"REMOVE_OLD_MODS"}},
 		{"datapacks", len(b.spec.Datapacks) > 0, []string{"DATAPACKS", "DATAPACKS_FILE"}},
 		{"world", b.spec.World != nil, []string{"WORLD", "FORCE_WORLD_COPY"}},

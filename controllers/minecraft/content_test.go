@@ -53,17 +53,18 @@ func TestTheSchemaRefusesContentThatCannotWork(t *testing.T) {
 			}
 		}
 	}
-	for _, spec := range []string{
+	for i, spec := range []string{
 		`version: latest, type: VELOCITY, plugins: ` + entries,
 		game + `modpack: {curseForge: a, version: "1"}, mods: ` + entries,
 		`version: "1.13", eula: true, world: {` + pinned + `}, datapacks: ` + entries,
-		// The first release stored this, and only Ready refuses it.
-		game + `type: AUTO_CURSEFORGE`,
 	} {
 		for _, kind := range []string{"Deployment", "ServerSet", "StatefulSet"} {
-			f.ApplyYAML(minecraftObject, kind, strings.ToLower(kind), f.ns, `{replicas: 0, template: {spec: {`+spec+`}}}`)
+			f.ApplyYAML(minecraftObject, kind, fmt.Sprint(strings.ToLower(kind), i), f.ns, `{replicas: 0, template: {spec: {`+spec+`}}}`)
 		}
 	}
+	// The first release stored this, so it has to get past the schema, to a policy that spares what is stored.
+	refusal := f.TryApplyYAML(minecraftObject, "Deployment", "a", f.ns, `{template: {spec: {`+game+`type: AUTO_CURSEFORGE}}}`)
+	Must(t, Contains(fmt.Sprint(refusal), "ValidatingAdmissionPolicy", "not pinned"))
 }
 
 func TestTheManualsServersGetPods(t *testing.T) {

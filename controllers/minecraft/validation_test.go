@@ -97,11 +97,16 @@ func TestWhatTheSchemaCannotRefuseShowsInReady(t *testing.T) {
 	f.AwaitReady(restored, false, "NoBackup")
 }
 
-func TestModesAndModpacksThatCannotWorkAreRefused(t *testing.T) {
+// Admission leaves the hub's copies to the controller.
+func TestCopiesThatCannotWorkAreRefused(t *testing.T) {
+	const copied = `{apiVersion: minecraft.skerry.dev/v1alpha1, kind: Minecraft%s,
+  metadata: {name: %s, namespace: %s, labels: {skerry.dev/managed: "true"}}, spec: %s}`
 	f := start(t)
-	pack := f.putFleet(`{template: {spec: {version: "1.20.1", type: AUTO_CURSEFORGE, eula: true}}}`)
+	f.ApplyYAML(copied, "Deployment", "pack", f.ns, `{template: {spec: {version: "1.20.1", type: AUTO_CURSEFORGE, eula: true}}}`)
+	pack := Named[minecraftv1.MinecraftDeployment](f.ns + "/pack")
 	f.AwaitReady(pack, false, "InvalidSpec", "CF_FILE_ID")
-	fabric := f.putServer("fabric", `{version: "1.21.4", type: FABRIC, eula: true, configurationMode: PAPER_VELOCITY}`)
+	f.ApplyYAML(copied, "Server", "fabric", f.ns, `{version: "1.21.4", type: FABRIC, eula: true, configurationMode: PAPER_VELOCITY}`)
+	fabric := f.server("fabric")
 	f.AwaitReady(fabric, false, "InvalidSpec", "forwardingMod")
 	Must(t, Equal(len(f.Pods(f.ns, nil)), 0))
 	f.Merge(fabric, `{"spec": {"forwardingMod": true}}`)

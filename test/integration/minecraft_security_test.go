@@ -1,12 +1,14 @@
 package integration
 
 import (
+	"fmt"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	skerrymeta "skerry.dev/skerry/api/meta"
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	"skerry.dev/skerry/internal/kube/status"
 	. "skerry.dev/skerry/test/labtest"
@@ -23,10 +25,17 @@ func TestNoHostNameLeadsToABackend(t *testing.T) {
 		t.Helper()
 		c.AwaitReady(obj, false, "InvalidSpec", "give the host names to the proxy")
 	}
-	awaitRefused(put[minecraftv1.MinecraftServer](c, f.ns, "a", "{hostnames: [a.%s], %s}", f.ns, paperBackendSpec))
-	awaitRefused(put[minecraftv1.MinecraftDeployment](c, f.ns, "b", "{hostnames: [b.%s], %s}", f.ns, template))
-	awaitRefused(put[minecraftv1.MinecraftStatefulSet](c, f.ns, "c", "{hostnames: [c.%s], %s}", f.ns, template))
-	awaitRefused(put[minecraftv1.MinecraftStatefulSet](c, f.ns, "d", "{domain: %s, %s}", f.ns, template))
+	// Admission refuses a user's object with such a spec, and leaves a copy to the controller.
+	putCopy := func(kind, name, spec string, args ...any) string {
+		c.ApplyYAML(`{apiVersion: minecraft.skerry.dev/v1alpha1, kind: Minecraft%s,
+  metadata: {name: %s, namespace: %s, labels: {%s: "true"}}, spec: %s}`,
+			kind, name, f.ns, skerrymeta.ManagedLabel, fmt.Sprintf(spec, args...))
+		return f.ns + "/" + name
+	}
+	awaitRefused(Named[minecraftv1.MinecraftServer](putCopy("Server", "a", "{hostnames: [a.%s], %s}", f.ns, paperBackendSpec)))
+	awaitRefused(Named[minecraftv1.MinecraftDeployment](putCopy("Deployment", "b", "{hostnames: [b.%s], %s}", f.ns, template)))
+	awaitRefused(Named[minecraftv1.MinecraftStatefulSet](putCopy("StatefulSet", "c", "{hostnames: [c.%s], %s}", f.ns, template)))
+	awaitRefused(Named[minecraftv1.MinecraftStatefulSet](putCopy("StatefulSet", "d", "{domain: %s, %s}", f.ns, template)))
 	Must(t, Equal(len(c.Pods(f.ns, nil)), 0))
 
 	putFleet(c, f.ns, "{"+template+"}")
@@ -42,7 +51,8 @@ func TestARunningServerWhoseSpecIsRefusedKeepsItsPlayers(t *testing.T) {
 	c.AwaitReady(server, true)
 	player := Join(t, c.Router, f.ns, "alex")
 	stillThere := c.Pin(Named[corev1.Pod](f.ns + "/a"))
-	c.Merge(server, `{"spec": {"configurationMode": "SPIGOT_BUNGEECORD", "drainTimeout": "0s"}}`)
+	c.Merge(server, `{"metadata": {"labels": {%q: "true"}}, "spec": {"configurationMode": "SPIGOT_BUNGEECORD", "drainTimeout": "0s"}}`,
+		skerrymeta.ManagedLabel)
 	c.AwaitReady(server, false, "InvalidSpec", "offline mode")
 	stillThere()
 	Must(t, player.Connected())

@@ -18,6 +18,7 @@ import (
 	"skerry.dev/skerry/internal/kube/apply"
 	"skerry.dev/skerry/internal/kube/keys"
 	"skerry.dev/skerry/internal/minecraft/command"
+	"skerry.dev/skerry/internal/minecraft/specpolicy"
 	"skerry.dev/skerry/internal/tunnel/broker"
 )
 
@@ -62,7 +63,7 @@ func systemManifests(isHub bool, settings Settings, extra ...client.Object) ([]a
 		objects = append(objects, account...)
 		objects = append(objects, c.deployment(settings.Image, isHub))
 	}
-	objects = append(objects, routerService(settings))
+	objects = append(objects, routerService(settings), internalRouterService())
 	objects = append(objects, extra...)
 
 	all, err := manifests.Manifests(objects)
@@ -86,7 +87,7 @@ func systemNamespace() *corev1.Namespace {
 }
 
 func admissionPolicies(isHub bool) []client.Object {
-	policies := slices.Concat(gamePodPolicy(), crdguard.Policy(isHub, owner), keys.Policy(), command.Policy())
+	policies := slices.Concat(gamePodPolicy(), crdguard.Policy(isHub, owner), keys.Policy(), command.Policy(), specpolicy.Policies())
 	if !isHub {
 		return policies
 	}

@@ -17,6 +17,12 @@ func Policy(name string, spec admissionv1.ValidatingAdmissionPolicySpec) []clien
 	return withBinding(name, spec, admissionv1.Deny)
 }
 
+// Check is Policy for users' mistakes, which a later step catches too. It admits an object that it cannot evaluate.
+func Check(name string, spec admissionv1.ValidatingAdmissionPolicySpec) []client.Object {
+	spec.FailurePolicy = ptr.To(admissionv1.Ignore)
+	return withBinding(name, spec, admissionv1.Deny)
+}
+
 // Warning returns a policy that only warns of what fails it, and its binding.
 func Warning(name string, spec admissionv1.ValidatingAdmissionPolicySpec) []client.Object {
 	spec.FailurePolicy = ptr.To(admissionv1.Ignore)

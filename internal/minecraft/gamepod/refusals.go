@@ -1,6 +1,7 @@
 package gamepod
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -28,6 +29,7 @@ func RoutedBackend(mode minecraftv1.ConfigurationMode) error {
 		"give the host names to the proxy, or remove the mode", mode)
 }
 
+// refusal has a twin in the package specpolicy, which refuses most of this when it is applied.
 func (b *builder) refusal() error {
 	if len(b.spec.Hostnames) > 0 && b.spec.ConfigurationMode.IsBackend() {
 		return RoutedBackend(b.spec.ConfigurationMode)
@@ -38,6 +40,9 @@ func (b *builder) refusal() error {
 	if err := b.checkProxyProtocol(); err != nil {
 		return err
 	}
+	if err := b.checkAccess(); err != nil {
+		return err
+	}
 	if err := b.checkDownload(); err != nil {
 		return err
 	}
@@ -45,6 +50,15 @@ func (b *builder) refusal() error {
 		return err
 	}
 	return b.checkModpack()
+}
+
+// checkAccess is for a proxy, which has no RCON.
+func (b *builder) checkAccess() error {
+	hasLists := len(b.spec.Whitelist) > 0 || len(b.spec.Ops) > 0
+	if hasLists && (b.isProxy() || isProxySoftware(b.software())) {
+		return errors.New("a proxy has no whitelist and no ops: give them to the servers behind it")
+	}
+	return nil
 }
 
 // checkDownload is for the types whose download site turns the image away.

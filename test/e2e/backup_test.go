@@ -16,10 +16,10 @@ import (
 	. "skerry.dev/skerry/test/labtest"
 )
 
-// worldSpec is a flying-squid server that keeps its world on a volume claim.
+// worldSpec is a stand-in server that keeps its world on a volume claim.
 func worldSpec(variables string) string {
 	return fmt.Sprintf(`{storage: {size: 1Gi}, template: {spec: {securityContext: {runAsUser: 1000, fsGroup: 1000},
-		containers: [{name: game, image: %q, env: [{name: WORLD, value: /data/world}, %s]}]}}}`, squidImage, variables)
+		containers: [%s]}}}`, gameContainer(variables))
 }
 
 const backupsClaim = `
@@ -194,8 +194,10 @@ spec: {server: stalls, schedule: "* * * * *", storage: {volume: {claimName: back
 
 	t.Log("the server's init container has set up forwarding with the namespace's secret")
 	secret := Named[corev1.Secret]("killed/minecraft-forwarding")
-	volumes := filepath.Join(p.lab.Dir, "edge-1", "nodes", "*", "lib", "volumes", "*")
-	written, err := filepath.Glob(filepath.Join(volumes, "config", "paper-global.yml"))
+	claim := Named[corev1.PersistentVolumeClaim]("killed/data-stalls")
+	Must(t, edge.Read(claim))
+	volume := filepath.Join(p.lab.Dir, "edge-1", "nodes", "*", "lib", "volumes", claim.Spec.VolumeName)
+	written, err := filepath.Glob(filepath.Join(volume, "config", "paper-global.yml"))
 	Must(t, err)
 	Must(t, edge.Read(secret))
 	Must(t, Equal(len(written), 1))

@@ -6,41 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os/exec"
-	"path/filepath"
-	"regexp"
-	"runtime"
 	"strings"
 	"testing"
 	"time"
 
-	"skerry.dev/skerry/internal/app/image"
 	. "skerry.dev/skerry/test/labtest"
 )
-
-const squidImage = "localhost/flying-squid:e2e"
-
-// unused is most of node_modules by size: the data of Bedrock and of recent versions of the game.
-var unused = regexp.MustCompile(`/data/bedrock/\d|/data/pc/(1\.(19|2\d)|2\d)|/prismarine-provider-anvil/test/|\.(ts|map|md)$`)
-
-// buildSquid packs this machine's Node.js and the pinned flying-squid as an image, and returns the archive.
-func buildSquid(t *testing.T) string {
-	node, err := exec.LookPath("node")
-	Must(t, err)
-	spec, err := image.Program(t.Context(), node, runtime.GOARCH, "/app/squid.js")
-	Must(t, err)
-	client := Root("test", "e2e", "client")
-	Must(t, filepath.WalkDir(client, func(path string, d fs.DirEntry, err error) error {
-		if err == nil && d.Type().IsRegular() && !unused.MatchString(path) {
-			spec.Files["/app"+strings.TrimPrefix(path, client)] = path
-		}
-		return err
-	}))
-	archive := filepath.Join(t.TempDir(), "squid.tar")
-	Must(t, spec.Save(archive, squidImage))
-	return archive
-}
 
 // bots is a group of mineflayer bots in an edge's local network, which play through its router.
 type bots struct {
@@ -96,6 +67,13 @@ func (b *bots) do(words ...string) string {
 	result, err := b.try(words...)
 	Must(b.t, err)
 	return result
+}
+
+// refused ends the test unless a bot's join is turned away with the reason.
+func (b *bots) refused(host, name, reason string) {
+	b.t.Helper()
+	_, err := b.try("join", host, name)
+	Must(b.t, Contains(fmt.Sprint(err), reason))
 }
 
 // checkPlaying ends the test unless just so many bots have joined, and all can still chat.

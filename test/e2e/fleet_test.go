@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"fmt"
 	"testing"
 
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
@@ -18,8 +17,8 @@ metadata: {name: squid, namespace: %s}
 spec:
   hostnames: [%[1]s.example.com]
   %s
-  template: {spec: {maxPlayers: %d, template: {spec: {containers: [{name: game, image: %q, env: [{name: MOTD, value: %s}]}]}}}}`,
-		namespace, settings, maxPlayers, squidImage, motd)
+  template: {spec: {maxPlayers: %d, template: {spec: {containers: [%s]}}}}`,
+		namespace, settings, maxPlayers, gameContainer("{name: MOTD, value: "+motd+"}"))
 	return Named[minecraftv1.MinecraftDeployment](namespace + "/squid")
 }
 
@@ -30,10 +29,9 @@ func aRolloutAndAScaleDownDropNoBot(t *testing.T, p platform) {
 	fleet := putSquids(edge, "rollout", "replicas: 2", "first", 4)
 	edge.AwaitCounts(fleet, 2, 2, 0)
 	bots := startBots(t, p.lab, edge)
-	// flying-squid does not enforce its own limit, so this is the router's doing.
+	// Each server turns a fifth player away, so the router has to share the burst out exactly.
 	bots.do("join", host, "a", "b", "c", "d", "e", "f", "g", "h")
-	_, err := bots.try("join", host, "late")
-	Must(t, Contains(fmt.Sprint(err), "is full"))
+	bots.refused(host, "late", host+" is full")
 	edge.AwaitCounts(fleet, 2, 2, 8)
 	for _, server := range edge.Servers("rollout") {
 		Must(t, Equal(server.Status.PlayerCount, 4))
@@ -85,13 +83,7 @@ spec: {targetDeployment: squid, type: SERVER, buffer: 1, scaleDownDelay: 2s}`)
 	Must(t, Contains(edge.Skerry("mc", "ping", routerAddress(edge), "--hostname", host), "Join to wake it"))
 	edge.AwaitReady(fleet, true, "Asleep")
 
-	// On a busy machine the start can outlast the hold. The one join has woken it either way.
-	if _, err := bots.try("join", host, "d"); err != nil {
-		Must(t, Contains(err.Error(), "is starting"))
-		edge.AwaitCounts(fleet, 1, 1, 0)
-		t.Log("the bot was told that the server is starting")
-		bots.do("join", host, "d")
-	}
+	bots.do("join", host, "d")
 	bots.checkPlaying(1)
 	Must(t, edge.Read(fleet))
 	Must(t, Equal(fleet.Status.Asleep, false))

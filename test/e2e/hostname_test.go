@@ -31,9 +31,9 @@ kind: FederatedMinecraftDeployment
 metadata: {name: squid, namespace: spread}
 spec:
   placement: {clusters: [{name: edge-1}, {name: edge-2}]}
-  template: {spec: {hostnames: [%s], template: {spec: {maxPlayers: 2, template: {spec: {containers: [{name: game, image: %q}]}}}}}}
+  template: {spec: {hostnames: [%s], template: {spec: {maxPlayers: 2, template: {spec: {containers: [%s]}}}}}}
   overrides: [{clusterName: edge-2, clusterOverrides: [{path: /spec/sleep, value: {idleTimeout: %s}}]}]`,
-			host, squidImage, idle)
+			host, gameContainer(""), idle)
 	}
 	fleet := Named[minecraftv1.MinecraftDeployment]("spread/squid")
 	entrance := routerAddress(p.hub)
@@ -55,13 +55,7 @@ spec:
 	bots.do("join", host, "a", "b")
 	p.edge1.AwaitCounts(fleet, 1, 1, 2)
 	p.edge2.AwaitCounts(fleet, 0, 0, 0)
-	// On a busy machine the start can outlast the hold. The one join has woken it either way.
-	if _, err := bots.try("join", host, "c"); err != nil {
-		Must(t, Contains(err.Error(), "is starting"))
-		p.edge2.AwaitCounts(fleet, 1, 1, 0)
-		awaitPing("2/4")
-		bots.do("join", host, "c")
-	}
+	bots.do("join", host, "c")
 	p.edge2.AwaitCounts(fleet, 1, 1, 1)
 	bots.checkPlaying(3)
 	awaitPing("3/4")

@@ -26,8 +26,8 @@ spec:
     spec:
       replicas: %[2]d
       hostnames: [play.example.com]
-      template: {spec: {template: {spec: {containers: [{name: game, image: %[3]q}]}}}}`,
-			`{clusterSelector: {matchLabels: {fleet.skerry.dev/role: edge}}}`, replicas, squidImage)
+      template: {spec: {template: {spec: {containers: [%[3]s]}}}}`,
+			`{clusterSelector: {matchLabels: {fleet.skerry.dev/role: edge}}}`, replicas, gameContainer(""))
 	}
 	source := Federated("MinecraftDeployment", "games/squid")
 	onBoth := map[string]string{"edge-1": "", "edge-2": ""}

@@ -265,6 +265,7 @@ func publicAddresses(t *testing.T, p platform) {
 func publicAddressesWithEqualRanges(t *testing.T, p platform) {
 	router := p.edge1.AwaitService(Named[corev1.Service]("skerry-system/public-router"), true)[0]
 	visitor := startBotsOn(t, p.lab, "client", router)
+	visitor.do("version", "1.12.2")
 	visitor.do("join", "lobby.example.com", "sunny")
 	s := newShop(t, p, "cidrs: [203.0.113.224/28]", true)
 	for _, step := range []func(*testing.T){s.virtualIPs, s.loadBalancer, s.natGateway} {

@@ -55,9 +55,12 @@ var stories = map[string]func(*testing.T, platform){
 	"a rollout and a scale-down": aRolloutAndAScaleDownDropNoBot,
 	"autoscaling and sleep":      botsScaleAFleetUpAndDownAndWakeIt,
 	"kubectl behind NAT":         kubectlReachesAnEdgeBehindNAT,
+	"Bedrock":                    aBedrockPlayerJoinsAndStays,
+	"a network":                  aNetworkFollowsItsBackends,
 	"the dashboard":              theDashboardShowsTextAsText,
 	"a block survives":           aBlockSurvives,
 	"a restic repository":        aWorldLivesInARepository,
+	"whitelist and transfer":     listedPlayersFollowATransfer,
 	"a killed backup":            savingComesBackAfterABackupIsKilled,
 }
 

@@ -14,7 +14,7 @@ import (
 )
 
 func loadImages(t *testing.T) []string {
-	return []string{"--load", Root("dist", "skerry-image-"+runtime.GOARCH+".tar"), "--load", buildSquid(t)}
+	return []string{"--load", Root("dist", "skerry-image-"+runtime.GOARCH+".tar"), "--load", buildStandIns(t)}
 }
 
 func TestSlowTheMainJobOnTheOldestKubernetes(t *testing.T) {

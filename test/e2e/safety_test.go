@@ -54,7 +54,7 @@ spec:
     spec:
       replicas: 1
       hostnames: [arena.example.com]
-      template: {spec: {template: {spec: {containers: [{name: game, image: %q}]}}}}`, placement, squidImage)
+      template: {spec: {template: {spec: {containers: [%s]}}}}`, placement, gameContainer(""))
 }
 
 // placeWorld takes more fields of the server's spec, each followed by a comma.

@@ -27,7 +27,7 @@ const (
 
 // TestSlowAWorldTravelsAlone runs one of TestOnRealNodes' stories in a lab of its own.
 func TestSlowAWorldTravelsAlone(t *testing.T) {
-	lab := Start(t, "--nodes", "real", "--no-example", "--load", buildSquid(t))
+	lab := Start(t, "--nodes", "real", "--no-example", "--load", buildStandIns(t))
 	aWorldTravels(t, platformOf(t, lab))
 }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -226,7 +225,7 @@ func setIngress(service *corev1.Service, addresses []apinetv1.IP) {
 	service.Status.LoadBalancer.Ingress = ingress
 }
 
-// desiredForwardings is false if there is nothing to forward to.
+// desiredForwardings is false if there is nothing to forward new connections to.
 func (r *ServiceReconciler) desiredForwardings(
 	ctx context.Context, service *corev1.Service, claims []claim, addresses []apinetv1.IP,
 ) (forwardingSpecs, status.Condition, error) {
@@ -246,16 +245,17 @@ func (r *ServiceReconciler) desiredForwardings(
 			Sticky: service.Spec.SessionAffinity == corev1.ServiceAffinityClientIP,
 		}
 		for n, port := range service.Spec.Ports {
-			if backends := servingBackends(endpointSlices, c.spec.IPFamily, port.Name); len(backends) > 0 {
-				spec.Ports = append(spec.Ports, apinetv1.ForwardedPort{Port: c.spec.Ports[n], Backends: backends})
+			forwarded := forwardedPort(c.spec.Ports[n], endpointsOf(endpointSlices, c.spec.IPFamily, port.Name))
+			if len(forwarded.Backends)+len(forwarded.Draining) > 0 {
+				spec.Ports = append(spec.Ports, forwarded)
 			}
 		}
 		if spec.IP != "" && len(spec.Ports) > 0 {
 			specs[c.name] = spec
 		}
 	}
-	if len(specs) == 0 {
-		return nil, status.False(netv1.ReasonNoBackends, "the Service has no ready endpoint"), nil
+	if !takesNewConnections(specs) {
+		return specs, status.False(netv1.ReasonNoBackends, "the Service has no ready endpoint"), nil
 	}
 	return specs, conditionOK, nil
 }
@@ -270,34 +270,4 @@ func (r *ServiceReconciler) listEndpointSlices(ctx context.Context, service *cor
 		return nil, fmt.Errorf("listing the EndpointSlices: %w", err)
 	}
 	return list.Items, nil
-}
-
-// servingBackends returns the ready endpoints or, while there is none, those that still serve as they terminate. So does kube-proxy.
-func servingBackends(endpointSlices []discoveryv1.EndpointSlice, family corev1.IPFamily, portName string) []apinetv1.Backend {
-	var backends, terminating []apinetv1.Backend
-	for _, slice := range endpointSlices {
-		portIndex := slices.IndexFunc(slice.Ports, func(port discoveryv1.EndpointPort) bool {
-			return ptr.Deref(port.Name, "") == portName && port.Port != nil
-		})
-		if portIndex < 0 || string(slice.AddressType) != string(family) {
-			continue
-		}
-		for _, endpoint := range slice.Endpoints {
-			backend := apinetv1.Backend{IP: apinetv1.IP(endpoint.Addresses[0]), Port: *slice.Ports[portIndex].Port}
-			switch {
-			case ptr.Deref(endpoint.Conditions.Ready, true):
-				backends = append(backends, backend)
-			case ptr.Deref(endpoint.Conditions.Serving, true) && ptr.Deref(endpoint.Conditions.Terminating, false):
-				terminating = append(terminating, backend)
-			}
-		}
-	}
-	if len(backends) == 0 {
-		backends = terminating
-	}
-	slices.SortFunc(backends, func(a, b apinetv1.Backend) int {
-		return cmp.Or(cmp.Compare(a.IP, b.IP), cmp.Compare(a.Port, b.Port))
-	})
-	backends = slices.Compact(backends)
-	return backends[:min(len(backends), apinetv1.MaxBackends)]
 }

@@ -40,6 +40,34 @@ endpoints:
 	e.AwaitService(web, false, "NoBackends")
 }
 
+func TestAServingEndpointKeepsItsUDPFlowsAndGetsNoNewOnes(t *testing.T) {
+	e := newFixture(t, "cidrs: [192.0.2.203]").startEdge()
+	game := e.service("game", "ports: [{name: a, port: 80, protocol: UDP}]")
+	e.AwaitService(game, false, "NoBackends")
+	setEndpoints := func(first, second string) {
+		e.ApplyYAML(`
+apiVersion: discovery.k8s.io/v1
+kind: EndpointSlice
+metadata: {name: game, namespace: %s, labels: {kubernetes.io/service-name: game}}
+addressType: IPv4
+ports: [{name: a, port: 8080, protocol: UDP}]
+endpoints: [{addresses: [10.9.0.1], conditions: {%s}}, {addresses: [10.9.0.2], conditions: {%s}}]`, e.ns, first, second)
+	}
+	await := func(backends, draining []apinetv1.Backend) {
+		t.Helper()
+		port := apinetv1.ForwardedPort{Port: apinetv1.Port{Protocol: "UDP", Port: 80}, Backends: backends, Draining: draining}
+		e.awaitForwarding(game, "-ipv4", apinetv1.ForwardingSpec{IP: "192.0.2.203", Ports: []apinetv1.ForwardedPort{port}})
+	}
+	first := []apinetv1.Backend{{IP: "10.9.0.1", Port: 8080}}
+	second := []apinetv1.Backend{{IP: "10.9.0.2", Port: 8080}}
+	setEndpoints("ready: true", "ready: false, serving: true, terminating: true")
+	await(first, second)
+	setEndpoints("ready: false, serving: true", "ready: false")
+	await(nil, first)
+	e.AwaitService(game, false, "NoBackends")
+	e.awaitQuiet(game)
+}
+
 func TestALoadBalancerFallsBackOnTerminatingPods(t *testing.T) {
 	e := newFixture(t, "cidrs: [192.0.2.202]").startEdge()
 	e.network("red", "")

@@ -157,15 +157,23 @@ func (b *siteBuilder) addRule(port apinetv1.ForwardedPort, sticky bool) {
 		EndPort:  uint16(port.Last()),
 		Sticky:   sticky,
 	}
-	for _, backend := range port.Backends {
+	rule.Backends = b.backends(port.Port, port.Backends)
+	rule.Draining = b.backends(port.Port, port.Draining)
+	if len(rule.Backends)+len(rule.Draining) > 0 {
+		b.site.Rules = append(b.site.Rules, rule)
+	}
+}
+
+// backends leaves out those that it refuses.
+func (b *siteBuilder) backends(port apinetv1.Port, listed []apinetv1.Backend) []netip.AddrPort {
+	var reachable []netip.AddrPort
+	for _, backend := range listed {
 		address, ok := b.backend(backend.IP)
 		if !ok {
 			continue
 		}
-		backendPort := uint16(cmp.Or(backend.Port, port.Port.Port))
-		rule.Backends = append(rule.Backends, netip.AddrPortFrom(address, backendPort))
+		backendPort := uint16(cmp.Or(backend.Port, port.Port))
+		reachable = append(reachable, netip.AddrPortFrom(address, backendPort))
 	}
-	if len(rule.Backends) > 0 {
-		b.site.Rules = append(b.site.Rules, rule)
-	}
+	return reachable
 }

@@ -27,7 +27,8 @@ func (p *Public) purgeFlows(only sets.Set[netip.Addr]) error {
 }
 
 // staleFlows matches what the rules would no longer let begin: every flow of an address that is gone, and UDP
-// flows whose backend or block is. TCP connections to a backend that was taken out are left to end.
+// flows whose backend or block is. TCP connections to a backend that was taken out are left to end,
+// and so are the UDP flows of one that drains.
 type staleFlows struct {
 	mark  Mark
 	sites map[netip.Addr]*Site

@@ -96,7 +96,7 @@ func (p *Public) Set(address netip.Addr, site *Site) error {
 		}
 	}
 	// At the node's own address, a flow from before its rule is tracked as one to the node.
-	if removed || site == nil || site.Own {
+	if removed || old.drains() || site == nil || site.Own {
 		return p.purgeFlows(sets.New(address))
 	}
 	return nil

@@ -24,6 +24,8 @@ type Rule struct {
 	Port, EndPort uint16
 	Backends      []netip.AddrPort
 	Sticky        bool
+	// Draining backends keep their UDP flows, and get no new ones.
+	Draining []netip.AddrPort
 }
 
 // Block has one source leave from a range of ports.
@@ -69,10 +71,13 @@ func (s *Site) leadsTo(protocol byte, port uint16, backend netip.AddrPort) (hasR
 func (r Rule) isRange() bool { return r.EndPort > r.Port }
 
 func (r Rule) hasBackend(backend netip.AddrPort) bool {
-	if !r.isRange() {
-		return slices.Contains(r.Backends, backend)
-	}
-	return slices.ContainsFunc(r.Backends, func(own netip.AddrPort) bool { return own.Addr() == backend.Addr() })
+	matches := func(own netip.AddrPort) bool { return own == backend || r.isRange() && own.Addr() == backend.Addr() }
+	return slices.ContainsFunc(r.Backends, matches) || slices.ContainsFunc(r.Draining, matches)
+}
+
+// drains is true if the site keeps flows that its rules in the kernel would not let begin. A nil site has none.
+func (s *Site) drains() bool {
+	return s != nil && slices.ContainsFunc(s.Rules, func(rule Rule) bool { return len(rule.Draining) > 0 })
 }
 
 // leavesFrom says whether a source may use a port of the address.

@@ -75,6 +75,8 @@ func transferObstacle(server *minecraftv1.MinecraftServer, o observed, peers []m
 	switch {
 	case gamepod.IsProxy(server.Spec):
 		return "a proxy has no command for that"
+	case gamepod.BedrockPort(o.pod) != 0:
+		return "Geyser would disconnect those of Bedrock Edition"
 	case consoleErr != nil:
 		return consoleErr.Error()
 	case o.running == nil || o.ping.answer == nil:

@@ -354,6 +354,7 @@ spec:
                             - NodePort
                             type: string
                         type: object
+                        x-kubernetes-map-type: atomic
                         x-kubernetes-validations:
                         - message: 'pool names one of the hub''s pools: leave it out,
                             or leave serviceType out'

@@ -253,6 +253,7 @@ spec:
                     - NodePort
                     type: string
                 type: object
+                x-kubernetes-map-type: atomic
                 x-kubernetes-validations:
                 - message: 'pool names one of the hub''s pools: leave it out, or leave
                     serviceType out'
@@ -5237,8 +5238,8 @@ spec:
                     type: boolean
                   empty:
                     description: Empty is true while a server that was made for a
-                      restore has got no world. The hold then lasts until the server
-                      is stopped.
+                      restore has got no world. The hold then lasts until the user
+                      starts it.
                     type: boolean
                   failure:
                     description: Failure is why its restore has failed.

@@ -15,8 +15,8 @@ const (
 	BedrockNodePort     BedrockServiceType = "NodePort"
 )
 
-// Bedrock lets players of Bedrock Edition in, by Geyser and Floodgate.
-//
+// Bedrock lets players of Bedrock Edition in. It is atomic, as a server-side apply that takes its last field out would leave a null.
+// +structType=atomic
 // +kubebuilder:validation:XValidation:rule="!has(self.pool) || !has(self.serviceType) || self.serviceType == 'Public'",message="pool names one of the hub's pools: leave it out, or leave serviceType out"
 // +kubebuilder:validation:XValidation:rule="!has(self.serviceType) || self.serviceType != 'NodePort' || has(self.port) && !has(self.ip)",message="serviceType NodePort uses the nodes' addresses: leave ip out, and set port to a free node port, such as 30132"
 type Bedrock struct {

@@ -20,6 +20,8 @@ type pingResult struct {
 	Players *mcproto.Players `json:"players,omitempty"`
 	MOTD    string           `json:"motd"`
 	Latency float64          `json:"latencyMilliseconds"`
+	// BroadcastPort is the port that a Bedrock server tells its clients to use.
+	BroadcastPort int32 `json:"broadcastPort,omitempty"`
 }
 
 func (g *globals) ping() *cobra.Command {
@@ -30,36 +32,53 @@ func (g *globals) ping() *cobra.Command {
 		Example: `  skerry mc ping lobby.example.com
 
   # Ask a router for a host name that is not in DNS yet
-  skerry mc ping 203.0.113.193 --hostname lobby.example.com`,
+  skerry mc ping 203.0.113.193 --hostname lobby.example.com
+
+  # Ask as a player of Bedrock Edition
+  skerry mc ping --bedrock 203.0.113.194`,
 	}
 	var pinger mcproto.Pinger
 	cmd.Flags().StringVar(&pinger.Host, "hostname", "", "host name to ask a router for, if it is not HOST")
 	cmd.Flags().BoolVar(&pinger.ProxyProtocol, "send-proxy", false, "begin with a PROXY header, for a server that needs one")
 	timeout := cmd.Flags().Duration("timeout", 5*time.Second, "how long to wait for the answer")
+	asBedrock := cmd.Flags().Bool("bedrock", false, "ask as Bedrock Edition does: by UDP, and on port 19132 unless one is given")
+	cmd.MarkFlagsMutuallyExclusive("bedrock", "hostname")
+	cmd.MarkFlagsMutuallyExclusive("bedrock", "send-proxy")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		address, err := mcproto.WithPort(args[0])
-		if err != nil {
-			return err
-		}
 		ctx, cancel := context.WithTimeout(cmd.Context(), *timeout)
 		defer cancel()
-		answer, latency, err := pinger.Ping(ctx, address)
+		ping := func(ctx context.Context, target string) (pingResult, error) { return pingJava(ctx, pinger, target) }
+		if *asBedrock {
+			ping = pingBedrock
+		}
+		result, err := ping(ctx, args[0])
 		if err != nil {
-			return fmt.Errorf("no status from %s: %w", address, err)
-		}
-		if answer.Version.Name == router.VersionName {
-			return fmt.Errorf("the router at %s says: %s", address, progress.OneLine(string(answer.Description)))
-		}
-		result := pingResult{
-			Address: address,
-			Version: answer.Version,
-			Players: answer.Players,
-			MOTD:    string(answer.Description),
-			Latency: float64(latency.Microseconds()) / 1000,
+			return err
 		}
 		return g.print(cmd.OutOrStdout(), result, result.print)
 	}
 	return cmd
+}
+
+func pingJava(ctx context.Context, pinger mcproto.Pinger, target string) (pingResult, error) {
+	address, err := mcproto.WithPort(target)
+	if err != nil {
+		return pingResult{}, err
+	}
+	answer, latency, err := pinger.Ping(ctx, address)
+	if err != nil {
+		return pingResult{}, fmt.Errorf("no status from %s: %w", address, err)
+	}
+	if answer.Version.Name == router.VersionName {
+		return pingResult{}, fmt.Errorf("the router at %s says: %s", address, progress.OneLine(string(answer.Description)))
+	}
+	return pingResult{
+		Address: address,
+		Version: answer.Version,
+		Players: answer.Players,
+		MOTD:    string(answer.Description),
+		Latency: float64(latency.Microseconds()) / 1000,
+	}, nil
 }
 
 func (r pingResult) print(w io.Writer) error {

@@ -48,7 +48,7 @@ func agentControllers(clock clock.PassiveClock, image string, _ bool) map[string
 		},
 		"tunnel": {
 			setupFunc(setupTunnel),
-			&reporter.Reporter{Workloads: router.ReportedWorkloads, Clock: clock},
+			&reporter.Reporter{Workloads: router.ReportedWorkloads, Backends: router.ReportedBackends, Clock: clock},
 			metrics.Source(tunnelMetrics),
 		},
 		"networking": {setupFunc(followHub)},
@@ -64,6 +64,7 @@ func agentControllers(clock clock.PassiveClock, image string, _ bool) map[string
 			&nodedrain.AgentBudget{},
 			metrics.Source(minecraftMetrics),
 			&minecraft.NetworkPolicyReconciler{},
+			&minecraft.BedrockReconciler{},
 		},
 	}
 }

@@ -16,6 +16,7 @@ import (
 
 	apinetv1 "skerry.dev/skerry/api/apinet/v1alpha1"
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	"skerry.dev/skerry/internal/fleet/edgereport"
 	"skerry.dev/skerry/internal/fleet/registration"
 	"skerry.dev/skerry/internal/kube/logging"
@@ -77,6 +78,7 @@ func reportNoWorkloads(ctx context.Context, hubConfig *rest.Config, edge string)
 	var report edgereport.Report
 	_ = json.Unmarshal([]byte(lease.Annotations[fleetv1.EdgeReportAnnotation]), &report) // An edge may have made no report.
 	report.Workloads = nil
+	report.Backends = nil
 	if err := registration.Annotate(ctx, hubConfig, edge, map[string]string{fleetv1.EdgeReportAnnotation: report.Encode()}); err != nil {
 		return err
 	}
@@ -102,8 +104,17 @@ func stopForwarding(ctx context.Context, hubClient client.Client, member string,
 	return nil
 }
 
-// removePortsTo keeps UDP ports, as players come by TCP.
+// removePortsTo keeps UDP ports, as their flows would end with them. Geyser's takes no new ones.
 func removePortsTo(spec *apinetv1.ForwardingSpec, pods sets.Set[apinetv1.IP]) {
+	toGeyser := func(backend apinetv1.Backend) bool {
+		return pods.Has(backend.IP) && backend.Port == minecraftv1.DefaultBedrockPort
+	}
+	for i, port := range spec.Ports {
+		if port.Protocol == corev1.ProtocolUDP && slices.ContainsFunc(port.Backends, toGeyser) {
+			draining := slices.Concat(port.Backends, port.Draining)
+			spec.Ports[i] = apinetv1.ForwardedPort{Port: port.Port, Draining: draining[:min(len(draining), apinetv1.MaxBackends)]}
+		}
+	}
 	spec.Ports = slices.DeleteFunc(spec.Ports, func(port apinetv1.ForwardedPort) bool {
 		toPlayers := slices.ContainsFunc(port.Backends, func(backend apinetv1.Backend) bool { return pods.Has(backend.IP) })
 		return toPlayers && port.Protocol != corev1.ProtocolUDP

@@ -46,7 +46,7 @@ func (d *drain) countAtEdges(ctx context.Context, count *headcount, timeouts dra
 		}
 	}
 	for _, edge := range edges {
-		for _, workload := range edge.Workloads {
+		for _, workload := range slices.Concat(edge.Workloads, edge.Backends) {
 			count.atEdges += workload.Players
 		}
 		hasPublicAddress := slices.ContainsFunc(forwardings.Items, func(forwarding apinetv1.Forwarding) bool {
@@ -100,9 +100,11 @@ func mayCarryPlayers(spec apinetv1.ForwardingSpec) bool {
 	if spec.Target != "" {
 		return true
 	}
-	toGamePort := func(backend apinetv1.Backend) bool { return backend.Port == minecraftv1.DefaultPort }
+	toGamePort := func(backend apinetv1.Backend) bool {
+		return backend.Port == minecraftv1.DefaultPort || backend.Port == minecraftv1.DefaultBedrockPort
+	}
 	return slices.ContainsFunc(spec.Ports, func(port apinetv1.ForwardedPort) bool {
-		return port.Port.Port == minecraftv1.DefaultPort || slices.ContainsFunc(port.Backends, toGamePort)
+		return port.Port.Port == minecraftv1.DefaultPort || slices.ContainsFunc(slices.Concat(port.Backends, port.Draining), toGamePort)
 	})
 }
 

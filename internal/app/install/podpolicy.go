@@ -2,9 +2,11 @@ package install
 
 import (
 	"fmt"
+	"slices"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -12,6 +14,7 @@ import (
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	"skerry.dev/skerry/internal/kube/admission"
+	"skerry.dev/skerry/internal/minecraft/bedrock"
 	"skerry.dev/skerry/internal/minecraft/gamepod"
 	"skerry.dev/skerry/internal/minecraft/gamepolicy"
 )
@@ -22,6 +25,10 @@ var (
 		Name:       "withNamespace",
 		Expression: `request.?name.orValue('') == '' && has(namespaceObject.metadata.deletionTimestamp)`,
 	}
+	byGarbageCollectorVariable = admissionv1.Variable{
+		Name:       "byGarbageCollector",
+		Expression: `has(request.options) && has(request.options.preconditions) && has(request.options.propagationPolicy)`,
+	}
 	forcedVariable = admissionv1.Variable{
 		Name:       "forced",
 		Expression: fmt.Sprintf(`namespaceObject.metadata.?annotations[?%q].orValue('') == 'true'`, fleetv1.StopNowAnnotation),
@@ -29,7 +36,28 @@ var (
 )
 
 // gamePodPolicy keeps a draining game's pod, and the NetworkPolicies that protect it, from Kubernetes' own controllers.
-func gamePodPolicy() []client.Object { return append(runningGamePolicy(), gameIngressPolicy()...) }
+func gamePodPolicy() []client.Object {
+	return slices.Concat(runningGamePolicy(), gameIngressPolicy(), bedrockServicePolicy())
+}
+
+// bedrockServicePolicy keeps the way to Bedrock players while their games drain. The agent deletes it after them.
+func bedrockServicePolicy() []client.Object {
+	match := admission.Match(corev1.GroupName, []string{"services"}, admissionv1.Delete)
+	ofSlices := admission.Match(discoveryv1.GroupName, []string{"endpointslices"}, admissionv1.Delete)
+	match.ResourceRules = append(match.ResourceRules, ofSlices.ResourceRules...)
+	match.ObjectSelector = &metav1.LabelSelector{MatchLabels: map[string]string{minecraftv1.RoleLabel: bedrock.Role}}
+	ofWorkload := fmt.Sprintf(`oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.apiVersion == %q)`, minecraftv1.GroupVersion)
+	return admission.Policy("skerry-bedrock-services", admissionv1.ValidatingAdmissionPolicySpec{
+		MatchConstraints: match,
+		MatchConditions:  []admissionv1.MatchCondition{{Name: "of-a-workload", Expression: ofWorkload}},
+		Variables:        []admissionv1.Variable{byGarbageCollectorVariable, withNamespaceVariable, forcedVariable},
+		Validations: []admissionv1.Validation{{
+			Expression: `!variables.byGarbageCollector && !variables.withNamespace || variables.forced`,
+			Message: "Skerry's agent deletes this after its workload's last game, as Bedrock players depend on it; " +
+				"to go on at once, delete it by its name, or annotate the namespace with " + fleetv1.StopNowAnnotation + "=true",
+		}},
+	})
+}
 
 // gameIngressPolicy keeps RCON and backends closed while the games of a deleted namespace drain.
 // The agent deletes their NetworkPolicies after them.
@@ -62,7 +90,7 @@ func runningGamePolicy() []client.Object {
 			{Name: "of-a-server", Expression: `oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == 'MinecraftServer')`},
 		},
 		Variables: []admissionv1.Variable{
-			{Name: "byGarbageCollector", Expression: `has(request.options) && has(request.options.preconditions) && has(request.options.propagationPolicy)`},
+			byGarbageCollectorVariable,
 			withNamespaceVariable,
 			forcedVariable,
 		},

@@ -14,6 +14,7 @@ import (
 	apinetv1 "skerry.dev/skerry/api/apinet/v1alpha1"
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	netv1 "skerry.dev/skerry/api/net/v1alpha1"
+	"skerry.dev/skerry/internal/minecraft/bedrock"
 	"skerry.dev/skerry/internal/minecraft/gamepod"
 	"skerry.dev/skerry/internal/minecraft/router"
 )
@@ -68,7 +69,9 @@ func (d *drain) publicPods(ctx context.Context) (publicPods, error) {
 		}
 	}
 	for _, pod := range slices.Concat(routers, games.Items) {
-		behindService := slices.ContainsFunc(services, func(service corev1.Service) bool { return selects(&service, &pod) })
+		behindService := slices.ContainsFunc(services, func(service corev1.Service) bool {
+			return selects(&service, &pod) || bedrock.LeadsTo(&service, &pod)
+		})
 		hasInterface := slices.ContainsFunc(interfaces.Items, func(nic netv1.NetworkInterface) bool {
 			return nic.Namespace == pod.Namespace && nic.Spec.PodRef != nil && nic.Spec.PodRef.Name == pod.Name
 		})

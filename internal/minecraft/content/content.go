@@ -33,6 +33,8 @@ type List struct {
 	Level string `json:"level,omitempty"`
 	// WorldArchive is the path that the image unpacks a first world from.
 	WorldArchive string `json:"worldArchive,omitempty"`
+	// Bedrock, if set, adds Geyser and Floodgate.
+	Bedrock *Bedrock `json:"bedrock,omitempty"`
 }
 
 // installer is one run of Install.
@@ -48,7 +50,7 @@ type installer struct {
 // After a failure nothing has been deleted. The error is for the user, and has no more of an address than its host.
 func (l List) Install(ctx context.Context, dir string) error {
 	_, err := os.Stat(filepath.Join(dir, recordFile))
-	if err != nil && IsEmpty(l.Content) {
+	if err != nil && IsEmpty(l.Content) && l.Bedrock == nil {
 		return nil
 	}
 	gameFolder, err := openFolder(dir)
@@ -58,6 +60,9 @@ func (l List) Install(ctx context.Context, dir string) error {
 	defer gameFolder.root.Close()
 	i := &installer{List: l, folder: gameFolder, record: readRecord(gameFolder), listed: map[string]bool{}}
 	if err := i.installDownloads(ctx); err != nil {
+		return err
+	}
+	if err := i.installBedrock(ctx); err != nil {
 		return err
 	}
 	if err := i.fetchWorld(ctx, dir); err != nil {
@@ -124,6 +129,10 @@ func (i *installer) installDownload(ctx context.Context, k kind, download minecr
 		from = found
 		installed.Checksum = found.checksum
 	}
+	return i.installFile(ctx, name, from, installed)
+}
+
+func (i *installer) installFile(ctx context.Context, name string, from source, installed entry) error {
 	if !i.folder.holds(name, from.checksum) {
 		err := i.folder.replace(name, func(out io.Writer) error { return from.copyTo(ctx, out) })
 		if err != nil {

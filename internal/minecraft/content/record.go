@@ -12,7 +12,7 @@ const recordFile = ".skerry.content.json"
 type record map[string]entry
 
 type entry struct {
-	// Release and Checksum say what Modrinth has answered, so that it need not be asked again.
+	// Release and Checksum say what Modrinth or GeyserMC has answered, so that it need not be asked again.
 	Release  string   `json:"release,omitempty"`
 	Checksum checksum `json:"checksum,omitempty"`
 	// Copy is where the image copies the file to.

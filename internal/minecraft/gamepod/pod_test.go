@@ -155,6 +155,7 @@ func TestForwardingSharesTheGamesFolderAndOneSecret(t *testing.T) {
 		containers: [{name: a, volumeMounts: [{name: c, mountPath: /config}, {name: p, mountPath: /plugins}]}]}}}`)
 	configurer := &proxy.Pod.Spec.InitContainers[0]
 	same(t, velocity.Image, "itzg/mc-proxy")
+	same(t, velocity.ImagePullPolicy, corev1.PullIfNotPresent)
 	same(t, proxy.Claim, "")
 	same(t, proxy.RCONSecret, "")
 	same(t, variables(configurer), secret)

@@ -42,6 +42,7 @@ func (b *builder) expandShortForm() error {
 	if len(b.game.Ports) == 0 {
 		b.game.Ports = []corev1.ContainerPort{{Name: portName, ContainerPort: gamePort(b.game)}}
 	}
+	b.declareGeyserPort()
 	b.expandContent()
 	b.setCollector()
 	b.setSecurityContext()
@@ -49,7 +50,11 @@ func (b *builder) expandShortForm() error {
 }
 
 func (b *builder) expandProxy(software string) {
-	b.game.Image = cmp.Or(b.game.Image, "itzg/mc-proxy")
+	if b.game.Image == "" {
+		b.game.Image = "itzg/mc-proxy"
+		// Kubernetes would pull an image without a tag at each start, so no proxy could start while the registry is out of reach.
+		b.game.ImagePullPolicy = cmp.Or(b.game.ImagePullPolicy, corev1.PullIfNotPresent)
+	}
 	b.spec.ConfigurationMode = cmp.Or(b.spec.ConfigurationMode, proxyModes[software])
 	if software != "BUNGEECORD" {
 		setEnv(b.game, software+"_VERSION", b.spec.Version)

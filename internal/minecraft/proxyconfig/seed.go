@@ -63,6 +63,10 @@ func (s Setup) readRawSeed(name string) (content []byte, exists bool, err error)
 			return content, exists, err
 		}
 	}
+	// A config.yml at the top is BungeeCord's.
+	if s.configuresGeyser(name) {
+		return nil, false, nil
+	}
 	return readText(filepath.Join(s.Seed, filepath.Base(name)))
 }
 

@@ -24,7 +24,9 @@ const (
 )
 
 // knownFiles are those that any Setup edits.
-var knownFiles = []string{propertiesFile, paperFile, spigotFile, bukkitFile, velocityFile, bungeeFile}
+var knownFiles = []string{
+	propertiesFile, paperFile, spigotFile, bukkitFile, velocityFile, bungeeFile, geyserSpigotFile, geyserVelocityFile, geyserBungeeFile,
+}
 
 // IsPaper is true for the image's types that have Paper's configuration.
 func IsPaper(software string) bool {
@@ -78,6 +80,8 @@ func (s Setup) settings(name string) []setting {
 		return s.bungeeSettings()
 	case name == propertiesFile && s.Mode.IsBackend():
 		return s.backendProperties()
+	case s.configuresGeyser(name):
+		return s.geyserSettings()
 	case name == paperFile:
 		return s.paperSettings()
 	case name == spigotFile && s.Mode == minecraftv1.ModeSpigotBungeeCord:

@@ -73,9 +73,26 @@ func TestAProxysList(t *testing.T) {
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v", got)
 	}
-	reasons := []string{"lobby with the MinecraftDeployment", "spigot needs the configurationMode PAPER_VELOCITY", "try has a name", "backends[3]"}
+	reasons := []string{
+		"lobby with the MinecraftDeployment",
+		"spigot needs the configurationMode PAPER_VELOCITY",
+		"try has a name",
+		"backends[3]",
+	}
 	if !slices.EqualFunc(list.PassedOver, reasons, strings.Contains) {
 		t.Errorf("passed over: %q", list.PassedOver)
+	}
+}
+
+func TestAMemberThatIsScaledAwayStaysListedUntilItIsGone(t *testing.T) {
+	set := &minecraftv1.MinecraftStatefulSet{ObjectMeta: named("plots", "")}
+	set.Spec.Template.Spec.ConfigurationMode = paper
+	draining := server("plots-2", "", paper)
+	draining.Labels[minecraftv1.StatefulSetLabel] = set.Name
+	proxy := &minecraftv1.MinecraftServerSpec{ConfigurationMode: minecraftv1.ModeVelocity, Backends: []minecraftv1.BackendGroup{{}}}
+	names := Inventories("", []hostnames.Workload{set, draining}, nil)["games"].ListFor(proxy).Names()
+	if !slices.Equal(names, []string{"plots-1", "plots-2"}) {
+		t.Errorf("got %v", names)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -78,10 +79,10 @@ func ReadWith(
 
 // Inventories sorts a cluster's objects by namespace. The workloads come oldest first.
 func Inventories(cluster string, workloads []hostnames.Workload, shared []minecraftv1.SharedBackend) map[string]Inventory {
-	claimedModes := claimedModes(workloads)
+	facts := factsOf(workloads)
 	inventories := map[string]Inventory{}
 	for _, w := range workloads {
-		locals := localsOf(w, claimedModes)
+		locals := localsOf(w, facts)
 		if len(locals) == 0 {
 			continue
 		}
@@ -124,28 +125,41 @@ func (i Inventory) Holders() map[string]Local {
 // claimKey identifies a claim among those of all namespaces.
 type claimKey struct{ namespace, name, uid string }
 
-func claimedModes(workloads []hostnames.Workload) map[claimKey]minecraftv1.ConfigurationMode {
-	modes := map[claimKey]minecraftv1.ConfigurationMode{}
+// serverFacts is what only their servers tell of claims and stateful sets.
+type serverFacts struct {
+	claimedModes map[claimKey]minecraftv1.ConfigurationMode
+	// members are those that exist, by their set.
+	members map[client.ObjectKey][]string
+}
+
+func factsOf(workloads []hostnames.Workload) serverFacts {
+	facts := serverFacts{claimedModes: map[claimKey]minecraftv1.ConfigurationMode{}, members: map[client.ObjectKey][]string{}}
 	for _, w := range workloads {
 		server, isServer := w.(*minecraftv1.MinecraftServer)
 		if !isServer {
 			continue
 		}
 		if claim := server.Claim(); claim != nil {
-			modes[claimKey{server.Namespace, claim.Name, string(claim.UID)}] = server.Spec.Mode()
+			facts.claimedModes[claimKey{server.Namespace, claim.Name, string(claim.UID)}] = server.Spec.Mode()
+		}
+		if name := server.Labels[minecraftv1.StatefulSetLabel]; name != "" {
+			set := client.ObjectKey{Namespace: server.Namespace, Name: name}
+			facts.members[set] = append(facts.members[set], server.Name)
 		}
 	}
-	return modes
+	return facts
 }
 
 // localsOf returns nothing for a server of a set, and for a claim that holds none.
-func localsOf(workload hostnames.Workload, claimedModes map[claimKey]minecraftv1.ConfigurationMode) []Local {
+func localsOf(workload hostnames.Workload, facts serverFacts) []Local {
 	switch w := workload.(type) {
 	case *minecraftv1.MinecraftDeployment:
 		return []Local{{Name: w.Name, Workload: w, Mode: w.Spec.Template.Spec.Mode()}}
 	case *minecraftv1.MinecraftStatefulSet:
+		// A member that is scaled away stays listed while it drains, as a proxy moves the players off a name that goes.
+		names := sets.New(MemberNames(w)...).Insert(facts.members[client.ObjectKeyFromObject(w)]...)
 		var members []Local
-		for _, name := range MemberNames(w) {
+		for _, name := range sets.List(names) {
 			members = append(members, Local{Name: name, Workload: w, Mode: w.Spec.Template.Spec.Mode()})
 		}
 		return members
@@ -155,7 +169,7 @@ func localsOf(workload hostnames.Workload, claimedModes map[claimKey]minecraftv1
 			return []Local{{Name: w.Name, Workload: w, Mode: w.Spec.Mode()}}
 		}
 	case *minecraftv1.MinecraftServerClaim:
-		mode, holdsServer := claimedModes[claimKey{w.Namespace, w.Name, string(w.UID)}]
+		mode, holdsServer := facts.claimedModes[claimKey{w.Namespace, w.Name, string(w.UID)}]
 		if holdsServer {
 			return []Local{{Name: w.Name, Workload: w, Mode: mode}}
 		}

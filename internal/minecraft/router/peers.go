@@ -51,8 +51,10 @@ func (r *Router) FollowPeers(ctx context.Context, mgr ctrl.Manager, own netip.Ad
 		return fmt.Errorf("listening for the other routers: %w", err)
 	}
 	links := &peerLinks{router: r, own: own}
+	// A link outlasts the reconcile that starts it, and is not about that one's pod.
+	logger := mgr.GetLogger()
 	serve := func(ctx context.Context) error {
-		links.serve(ctx, listener)
+		links.serve(log.IntoContext(ctx, logger), listener)
 		return nil
 	}
 	if err := mgr.Add(manager.RunnableFunc(serve)); err != nil {
@@ -63,7 +65,7 @@ func (r *Router) FollowPeers(ctx context.Context, mgr ctrl.Manager, own netip.Ad
 		if err != nil {
 			return ctrl.Result{}, err
 		}
-		links.set(ctx, addresses)
+		links.set(log.IntoContext(ctx, logger), addresses)
 		return ctrl.Result{}, nil
 	}
 	return setup.Controller(mgr).

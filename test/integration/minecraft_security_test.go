@@ -25,6 +25,7 @@ func TestNoHostNameLeadsToABackend(t *testing.T) {
 		t.Helper()
 		c.AwaitReady(obj, false, "InvalidSpec", "give the host names to the proxy")
 	}
+	makeNamespace(c, f.ns)
 	// Admission refuses a user's object with such a spec, and leaves a copy to the controller.
 	putCopy := func(kind, name, spec string, args ...any) string {
 		c.ApplyYAML(`{apiVersion: minecraft.skerry.dev/v1alpha1, kind: Minecraft%s,

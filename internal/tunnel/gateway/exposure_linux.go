@@ -273,6 +273,7 @@ func onlyAddresses(obj any) (any, error) {
 				UID:             pod.UID,
 				ResourceVersion: pod.ResourceVersion,
 			},
+			Spec:   corev1.PodSpec{NodeName: pod.Spec.NodeName, HostNetwork: pod.Spec.HostNetwork},
 			Status: corev1.PodStatus{Phase: pod.Status.Phase, PodIPs: pod.Status.PodIPs},
 		}
 	}

@@ -92,7 +92,8 @@ func (p *publisher) publish(ctx context.Context, v *view) error {
 	recordsErr := syncRecords(ctx, p.Client, p.namespace, stored, v.ownRecords(identity, exports, mapping))
 	importsErr := p.syncImports(ctx, catalog)
 	exportsErr := p.updateExportStatuses(ctx, exports, catalog)
-	return errors.Join(recordsErr, importsErr, exportsErr)
+	guessErr := p.checkGuess(ctx, v)
+	return errors.Join(recordsErr, importsErr, exportsErr, guessErr)
 }
 
 // observeRanges replaces the view's ranges, which are those last published, by the present ones.

@@ -75,6 +75,7 @@ func (h *Host) applyFirewall(plan *Plan) error {
 		log.Log.Info("Loaded the firewall", "planChanged", planChanged, "tableMissing", tableMissing)
 	}
 	h.addTrouble(passForeignPolicies(conn, chains, h.mark))
+	h.addTrouble(checkFirewalld(conn, chains))
 	return nil
 }
 

@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"slices"
 
 	"github.com/vishvananda/netlink"
 	"go4.org/netipx"
 	"golang.org/x/sys/unix"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"skerry.dev/skerry/internal/netutil/cidr"
@@ -43,11 +43,11 @@ func wantedRoutes(plan *Plan, overlay netlink.Link) ([]netlink.Route, error) {
 	if err := loosenSourceCheck(wire.Device); err != nil {
 		return nil, err
 	}
-	inMainTable, err := mainRoutes()
+	mainRoutes, err := netlink.RouteList(nil, netlink.FAMILY_ALL)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("listing the main routes: %w", err)
 	}
-	return append(routes, inwardRoutes(plan, overlay, inMainTable)...), nil
+	return append(routes, inwardRoutes(plan, overlay, mainRoutes)...), nil
 }
 
 // outwardRoutes lead into the tunnel on the active node, and to that node on the others.
@@ -85,16 +85,10 @@ func outwardRoutes(plan *Plan, tunnel, overlay netlink.Link) []netlink.Route {
 }
 
 // inwardRoutes lead from the active node to the other nodes and their pods.
-func inwardRoutes(plan *Plan, overlay netlink.Link, inMainTable sets.Set[string]) []netlink.Route {
+func inwardRoutes(plan *Plan, overlay netlink.Link, mainRoutes []netlink.Route) []netlink.Route {
 	var routes []netlink.Route
 	for _, node := range plan.neighbours() {
-		var destinations []netip.Prefix
-		for _, pods := range node.PodRanges {
-			// Some plugins hand out addresses by a plan of their own. Their pods are left to their routes.
-			if inMainTable.Has(pods.String()) {
-				destinations = append(destinations, pods)
-			}
-		}
+		destinations := routedPodRanges(node, plan.Pods, mainRoutes)
 		destinations = append(destinations, hosts(node.Addresses...)...)
 		for _, to := range destinations {
 			podsHaveFamily := len(cidr.OfFamily(plan.Pods, to.Addr().Is4())) > 0
@@ -104,6 +98,26 @@ func inwardRoutes(plan *Plan, overlay netlink.Link, inMainTable sets.Set[string]
 		}
 	}
 	return routes
+}
+
+// routedPodRanges are a node's pod ranges, as the plugin's routes show them. Some plugins hand out addresses by a plan
+// of their own, and route those by way of the node. Any other pods are left to the plugin's routes.
+func routedPodRanges(node Node, clusterPods []netip.Prefix, mainRoutes []netlink.Route) []netip.Prefix {
+	pods := cidr.Subtract(clusterPods, nil)
+	var ranges []netip.Prefix
+	for _, route := range mainRoutes {
+		if route.Dst == nil {
+			continue
+		}
+		to, _ := netipx.FromStdIPNet(route.Dst)
+		via, _ := netipx.FromStdIP(route.Gw) // Without a gateway, it is no node's address.
+		byOwnPlan := slices.Contains(node.Addresses, via) && pods.ContainsPrefix(to)
+		isNodes := byOwnPlan || slices.Contains(node.PodRanges, to)
+		if isNodes && !slices.Contains(ranges, to) {
+			ranges = append(ranges, to)
+		}
+	}
+	return ranges
 }
 
 func blackholeRoute(table int, to netip.Prefix) netlink.Route {
@@ -130,19 +144,6 @@ func overlayRoute(table int, to netip.Prefix, overlay netlink.Link, via Node) ne
 	route.Gw = via.nextHop(to.Addr().Is4())
 	route.Flags = int(netlink.FLAG_ONLINK)
 	return route
-}
-
-// mainRoutes returns the destinations in the main table.
-func mainRoutes() (sets.Set[string], error) {
-	routes, err := netlink.RouteList(nil, netlink.FAMILY_ALL)
-	if err != nil {
-		return nil, fmt.Errorf("listing the main routes: %w", err)
-	}
-	destinations := sets.New[string]()
-	for _, route := range routes {
-		destinations.Insert(route.Dst.String())
-	}
-	return destinations, nil
 }
 
 // routeKey is what the kernel tells routes apart by.

@@ -2,13 +2,14 @@ package hostnet
 
 import (
 	"fmt"
+	"net"
 	"net/netip"
 	"slices"
 	"testing"
 
 	"github.com/vishvananda/netlink"
+	"go4.org/netipx"
 	"golang.org/x/sys/unix"
-	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 func testNode(name, address, pods string) Node {
@@ -48,6 +49,16 @@ func TestRoutes(t *testing.T) {
 			Remote: []netip.Prefix{netip.MustParsePrefix("10.1.0.0/16")},
 		}
 	}
+	mainRoute := func(to, via string) netlink.Route {
+		return netlink.Route{Dst: netipx.PrefixIPNet(netip.MustParsePrefix(to)), Gw: net.ParseIP(via)}
+	}
+	byPodCIDR := []netlink.Route{mainRoute("10.42.2.0/24", "10.42.2.0")}
+	byOwnPlan := []netlink.Route{
+		mainRoute("10.42.77.0/26", "192.0.2.3"),
+		mainRoute("10.42.78.0/26", "192.0.2.254"),
+		mainRoute("0.0.0.0/0", "192.0.2.2"),
+		mainRoute("172.16.0.0/24", "192.0.2.2"),
+	}
 	tests := []struct {
 		name   string
 		routes []netlink.Route
@@ -66,8 +77,13 @@ func TestRoutes(t *testing.T) {
 			"4502 0.0.0.0/0 blackhole",
 			"4502 0.0.0.0/0 dev 8 via 240.0.2.1 src 192.0.2.2",
 		}},
-		{"only the pod ranges that the plugin routes lead inward", inwardRoutes(planOf(a), overlay, sets.New("10.42.2.0/24")), []string{
+		{"only the pod ranges that the plugin routes lead inward", inwardRoutes(planOf(a), overlay, byPodCIDR), []string{
 			"4501 10.42.2.0/24 dev 8 via 240.0.2.2 src <nil>",
+			"4501 192.0.2.2/32 dev 8 via 240.0.2.2 src <nil>",
+			"4501 192.0.2.3/32 dev 8 via 240.0.2.3 src <nil>",
+		}},
+		{"a plugin's own blocks lead inward, and no other route does", inwardRoutes(planOf(a), overlay, byOwnPlan), []string{
+			"4501 10.42.77.0/26 dev 8 via 240.0.2.3 src <nil>",
 			"4501 192.0.2.2/32 dev 8 via 240.0.2.2 src <nil>",
 			"4501 192.0.2.3/32 dev 8 via 240.0.2.3 src <nil>",
 		}},

@@ -88,7 +88,7 @@ func TestLongANetworkFollowsItsClustersAndOutlivesItsHub(t *testing.T) {
 	awaitSharedSecret(t, ns, "federated", spare, edge1, edge2)
 	running()
 
-	t.Log("nothing is left after leaving, or after uninstalling")
+	t.Log("nothing is left after leaving, or after uninstalling, but the Secret that is still needed or the user's own")
 	definition := Named[apiextensionsv1.CustomResourceDefinition]("sharedbackends.minecraft.skerry.dev")
 	secret := Named[corev1.Secret](ns + "/minecraft-forwarding")
 	edge2.Skerry("leave", "--keep-workloads")
@@ -96,5 +96,5 @@ func TestLongANetworkFollowsItsClustersAndOutlivesItsHub(t *testing.T) {
 	edge1.Skerry("leave", "--remove-workloads")
 	Must(t, errors.Join(edge1.Gone(definition), edge1.Gone(secret)))
 	spare.Skerry("uninstall", "--remove-workloads")
-	Must(t, errors.Join(spare.Gone(definition), spare.Gone(secret)))
+	Must(t, errors.Join(spare.Gone(definition), spare.Read(secret)))
 }

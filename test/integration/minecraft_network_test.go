@@ -28,7 +28,8 @@ func federateProxy(hub *Cluster, ns, placement string) *unstructured.Unstructure
 func federateBackend(hub *Cluster, ns, name, network, placement, more string) *unstructured.Unstructured {
 	return federate(hub, "MinecraftServer", ns+"/"+name, fmt.Sprintf(`{placement: %s, template: {metadata: {labels: {network: %s}},
   spec: {configurationMode: PAPER_VELOCITY, drainSettle: 0s, %s
-    template: {spec: {containers: [{name: game, image: skerry-lobby, env: [{name: MOTD, value: %s}]}]}}}}}`, placement, network, more, name))
+    template: {spec: {containers: [{name: game, image: skerry-lobby, env: [{name: MOTD, value: %s}]}]}}}}}`,
+		placement, network, more, name))
 }
 
 func forwardingSecret(c *Cluster, ns string) string {
@@ -41,10 +42,14 @@ func forwardingSecret(c *Cluster, ns string) string {
 func sidecar(t *testing.T, c *Cluster, ns, backend string, token backends.Token) string {
 	t.Helper()
 	router := net.JoinHostPort(c.SkerryPod("router").Status.PodIP, strconv.Itoa(backends.RouterPort))
-	hello := backends.Hello{Namespace: ns, Proxy: "proxy", Backend: backend, Token: token}
 	listener, err := (&net.ListenConfig{}).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	Must(t, err)
 	go relay.Forward(t.Context(), listener, 0, func(ctx context.Context, _ net.Conn) (relay.Conn, func()) {
+		proxy := Named[minecraftv1.MinecraftServer](ns + "/proxy")
+		if err := c.Read(proxy); err != nil {
+			return nil, nil
+		}
+		hello := backends.Hello{Namespace: ns, Proxy: proxy.Name, Backend: backend, Token: token, Run: proxy.Status.Run}
 		conn, _ := backends.Dial(ctx, []string{router}, hello) // The login then fails.
 		return conn, nil
 	})

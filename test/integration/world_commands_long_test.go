@@ -12,6 +12,7 @@ import (
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	"skerry.dev/skerry/internal/fleet/kubefed"
 	"skerry.dev/skerry/internal/kube/status"
+	"skerry.dev/skerry/internal/minecraft/world"
 	. "skerry.dev/skerry/test/labtest"
 )
 
@@ -143,6 +144,18 @@ func TestLongAWorldIsRecoveredFromAStoppedEdge(t *testing.T) {
 	Must(t, f.finds("garden", "glass"))
 	Must(t, f.hub.Read(garden))
 	Must(t, Equal(garden.GetAnnotations()[fleetv1.RecoverAnnotation], ""))
+
+	t.Log("its home knows of the recovery for good, and so which archives are those of the copy that was cut off")
+	Eventually(t, func() error {
+		_, _, err := tenant.TrySkerry(f.mc("volumes", "garden", "--release", "--yes")...)
+		return err
+	})
+	f.hub.AwaitWorld(garden, "garden", func(world kubefed.WorldStatus) error { return Equal(len(world.LeftBehind), 0) })
+	f.hub.AwaitFederated(garden, true, on{"edge-2": ""})
+	home := Named[minecraftv1.MinecraftServer]("games/garden")
+	Must(t, f.edge2.Read(home))
+	Must(t, Equal(home.Spec.Home.Recovered.Epoch, 3))
+	Must(t, Equal(home.Spec.Home.Recovered.ArchiveTime.UTC(), world.ArchiveTime(archive)))
 }
 
 func TestLongACancelAfterTheSwitchIsTooLate(t *testing.T) {

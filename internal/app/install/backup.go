@@ -205,7 +205,8 @@ func (b *collector) takeNetworks(ctx context.Context) {
 	isShared := func(secret *unstructured.Unstructured) bool {
 		return namespaces.Has(secret.GetNamespace()) && isOriginal(secret)
 	}
-	b.take(ctx, corev1.SchemeGroupVersion.WithKind("Secret"), isShared, client.MatchingFields{metav1.ObjectNameField: gamepod.ForwardingSecret})
+	byName := client.MatchingFields{metav1.ObjectNameField: gamepod.ForwardingSecret}
+	b.take(ctx, corev1.SchemeGroupVersion.WithKind("Secret"), isShared, byName)
 }
 
 // rebaseWork rewrites, in place, the generations that a work's status and rollout state refer to.

@@ -45,7 +45,8 @@ func (s *scope) reportUnreachableBackends(ctx context.Context, next *kubefed.Obj
 		return
 	}
 	var backends minecraftv1.SharedBackendList
-	_ = s.sharedBackends.List(ctx, &backends, client.InNamespace(s.key.Namespace), client.UnsafeDisableDeepCopy) // A synced cache does not fail.
+	// A synced cache does not fail.
+	_ = s.sharedBackends.List(ctx, &backends, client.InNamespace(s.key.Namespace), client.UnsafeDisableDeepCopy)
 	var faults []string
 	for _, backend := range backends.Items {
 		for _, proxy := range backend.Status.CutOff {

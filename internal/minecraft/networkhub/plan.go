@@ -94,7 +94,7 @@ func shareOf(name string, selections []selection) *share {
 	return shared
 }
 
-// keepUnsettled keeps the earlier ends that may still be in use: a proxy moves its players off a server that leaves its list.
+// keepUnsettled keeps the earlier ends that may still be in use: a proxy that drains, or has yet to be edited, sends players there.
 // It adds no cluster that was not there.
 func (s *share) keepUnsettled(earlier minecraftv1.SharedBackendSpec, copies []*gameCopy) {
 	var proxies, backends []*gameCopy

@@ -178,7 +178,8 @@ func (f forwardingSecret) whyNotFederatedTo(cluster string) string {
 		return fmt.Sprintf("the FederatedSecret %s gives %s nothing under the key %q: fill that in",
 			gamepod.ForwardingSecret, cluster, gamepod.ForwardingKey)
 	case !bytes.Equal(value, f.value):
-		return fmt.Sprintf("the FederatedSecret %s gives %s another value than the others: take out its override", gamepod.ForwardingSecret, cluster)
+		return fmt.Sprintf("the FederatedSecret %s gives %s another value than the others: take out its override",
+			gamepod.ForwardingSecret, cluster)
 	}
 	return ""
 }

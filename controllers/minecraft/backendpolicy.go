@@ -2,9 +2,11 @@ package minecraft
 
 import (
 	"context"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	"skerry.dev/skerry/internal/minecraft/backends"
@@ -36,11 +38,11 @@ func readListedBackends(
 		}
 	}
 	for _, workload := range workloads {
-		proxy, spec := asProxy(workload)
-		if spec == nil || len(spec.Backends) == 0 {
+		proxy, server := asProxy(workload)
+		if server == nil || len(server.Spec.Backends)+len(server.Status.Backends) == 0 {
 			continue
 		}
-		for _, entry := range inventory.ListFor(spec).Entries {
+		for _, entry := range inventory.Reachable(server) {
 			if entry.Local != nil {
 				listed.add(*entry.Local, servers, proxy)
 			}
@@ -59,17 +61,23 @@ func (l listedBackends) add(backend backends.Local, servers []minecraftv1.Minecr
 
 // asProxy returns the pods of a whole workload, so that those from before it had backends keep their Services while they drain.
 // A deployment counts even while it sleeps, and has no servers.
-func asProxy(workload hostnames.Workload) (gamepolicy.Workload, *minecraftv1.MinecraftServerSpec) {
+func asProxy(workload hostnames.Workload) (gamepolicy.Workload, *minecraftv1.MinecraftServer) {
 	switch w := workload.(type) {
 	case *minecraftv1.MinecraftDeployment:
-		return gamepolicy.Workload{Label: minecraftv1.DeploymentLabel, Name: w.Name}, &w.Spec.Template.Spec
+		return gamepolicy.Workload{Label: minecraftv1.DeploymentLabel, Name: w.Name}, &minecraftv1.MinecraftServer{Spec: w.Spec.Template.Spec}
 	case *minecraftv1.MinecraftServer:
 		for _, label := range []string{minecraftv1.DeploymentLabel, minecraftv1.StatefulSetLabel, minecraftv1.ServerSetLabel} {
 			if name := w.Labels[label]; name != "" {
-				return gamepolicy.Workload{Label: label, Name: name}, &w.Spec
+				return gamepolicy.Workload{Label: label, Name: name}, w
 			}
 		}
-		return gamepolicy.Workload{Label: minecraftv1.ServerLabel, Name: w.Name}, &w.Spec
+		return gamepolicy.Workload{Label: minecraftv1.ServerLabel, Name: w.Name}, w
 	}
 	return gamepolicy.Workload{}, nil
+}
+
+func givenBackendsChanged(e event.UpdateEvent) bool {
+	before, wasServer := e.ObjectOld.(*minecraftv1.MinecraftServer)
+	after, isServer := e.ObjectNew.(*minecraftv1.MinecraftServer)
+	return wasServer && isServer && !slices.Equal(before.Status.Backends, after.Status.Backends)
 }

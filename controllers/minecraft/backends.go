@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
@@ -29,10 +30,13 @@ import (
 
 // watchNetworks makes b reconcile the servers that a forwarding secret is for, and the proxies whose lists may have changed.
 func (r *MinecraftServerReconciler) watchNetworks(mgr ctrl.Manager, b *builder.Builder) error {
-	r.backends.config = mgr.GetConfig()
-	r.backends.routerPods = mgr.GetAPIReader()
+	r.backends.attach = func(pod *corev1.Pod, container string) sidecar.Console {
+		return sidecar.Attach(mgr.GetConfig(), pod, container)
+	}
 	b.WatchesRawSource(&r.backends)
-	watchInventory(mgr, b, batched(r.serversWith(hasBackends)))
+	proxies := batched(r.serversWith(hasBackends))
+	watchInventory(mgr, b, proxies)
+	b.Watches(&minecraftv1.MinecraftServer{}, proxies, builder.WithPredicates(secretInUseChanged))
 	return r.tokens.watch(mgr, b, r.serversWith(hasMode))
 }
 
@@ -104,7 +108,12 @@ func (r *MinecraftServerReconciler) readNetwork(ctx context.Context, s *serverSc
 	if err != nil {
 		return err
 	}
-	s.list = inventory.ListFor(&s.server.Spec)
+	s.list = inventory.ListBehind(gamepod.ModeOf(s.pod), s.server.Spec.Backends)
+	servers, err := listServers(ctx, r, s.server.Namespace, labels.Everything())
+	if err != nil {
+		return err
+	}
+	s.outOfReach = s.namesWithOtherSecret(servers)
 	return nil
 }
 
@@ -125,7 +134,7 @@ func (r *MinecraftServerReconciler) reconcileBackends(s *serverScope) {
 	if hasList {
 		server.Status.Backends = s.list.Names()
 	}
-	applied := backendsCondition(s.list, result)
+	applied := backendsCondition(s.list, s.outOfReach, result)
 	wasReady := sameRun && server.Status.ReadyTime != nil
 	stored := meta.FindStatusCondition(server.Status.Conditions, minecraftv1.ConditionBackendsApplied)
 	// An agent that has just started hands the list over again, and meanwhile the stored condition stands.
@@ -155,6 +164,8 @@ func (s *serverScope) backendsJob() *backendsJob {
 	orders := sidecar.Orders{
 		Namespace:   server.Namespace,
 		Proxy:       server.Name,
+		Run:         s.running.ID(),
+		Routers:     backends.Routers(),
 		Names:       s.list.Names(),
 		Fallback:    s.list.Fallback,
 		ForcedHosts: s.list.ForcedHosts,
@@ -163,7 +174,7 @@ func (s *serverScope) backendsJob() *backendsJob {
 	if s.token.ID() == server.Status.ForwardingID {
 		orders.Token = string(s.token)
 	}
-	return &backendsJob{pod: s.pod, run: s.running.ID(), orders: orders}
+	return &backendsJob{pod: s.pod, orders: orders}
 }
 
 // ensureToken makes the secret for a proxy that needs a token, and whose pod does not read one.
@@ -175,7 +186,7 @@ func (r *MinecraftServerReconciler) ensureToken(ctx context.Context, s *serverSc
 }
 
 // backendsCondition takes nil for a list that has yet to be handed over.
-func backendsCondition(list backends.List, result *backendsResult) status.Condition {
+func backendsCondition(list backends.List, outOfReach []string, result *backendsResult) status.Condition {
 	if result == nil {
 		return status.False(minecraftv1.ReasonBackendsPending,
 			"the list is applied once a proxy that was started with backends answers, and the Secret %s has the key %q",
@@ -185,6 +196,11 @@ func backendsCondition(list backends.List, result *backendsResult) status.Condit
 	switch {
 	case result.err != nil:
 		return status.False(minecraftv1.ReasonReloadFailed, "the proxy has not taken its backends, which is tried again: %v", result.err)
+	case len(outOfReach) > 0:
+		return status.False(minecraftv1.ReasonBackendsPassedOver,
+			"no player gets to %s, whose servers have another forwarding secret than the proxy: whichever has the earlier one "+
+				"restarts once it is empty, so give it a drainTimeout, or move its players",
+			strings.Join(outOfReach[:min(len(outOfReach), maxRefusalsShown)], ", "))
 	case len(passedOver) > 0:
 		shown := passedOver[:min(len(passedOver), maxRefusalsShown)]
 		return status.False(minecraftv1.ReasonBackendsPassedOver,

@@ -3,12 +3,14 @@ package minecraft_test
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
@@ -125,4 +127,31 @@ func TestAProxyThatCannotBeGivenItsListIsNotReady(t *testing.T) {
 	f.Merge(proxy, `{"spec": {"backends": null}}`)
 	f.AwaitReady(proxy, true)
 	Must(t, Equal(meta.FindStatusCondition(proxy.Status.Conditions, minecraftv1.ConditionBackendsApplied), nil))
+}
+
+func TestAFleetReplacesAnOccupiedServerThatHasAnEarlierSecret(t *testing.T) {
+	t.Parallel()
+	c := OneCluster(t)
+	f := &fixture{Cluster: c, t: t, ns: c.TestNamespace()}
+	f.runAgent(func(mgr ctrl.Manager) error {
+		return errors.Join(
+			(&minecraft.MinecraftServerReconciler{}).SetupWithManager(mgr),
+			(&minecraft.MinecraftServerSetReconciler{}).SetupWithManager(mgr),
+		)
+	})
+	f.setForwardingSecret("first")
+	set := put[minecraftv1.MinecraftServerSet](f, "lobby", "{template: {spec: {configurationMode: PAPER_VELOCITY, %s}}}", lobbyPod)
+	f.AwaitReady(set, true)
+	old := &f.Servers(f.ns)[0]
+	player := f.join(old)
+
+	second := f.setForwardingSecret("second")
+	f.Await(old, func() error { return Equal(old.Retiring(), true) })
+	isReplacement := func(server minecraftv1.MinecraftServer) bool {
+		return server.Open() && server.Status.ForwardingID == second
+	}
+	Eventually(t, func() error { return Equal(slices.ContainsFunc(f.Servers(f.ns), isReplacement), true) })
+	Must(t, player.Connected())
+	player.Leave()
+	f.AwaitGone(old)
 }

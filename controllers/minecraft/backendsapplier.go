@@ -2,19 +2,17 @@ package minecraft
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 	"skerry.dev/skerry/internal/kube/names"
 	"skerry.dev/skerry/internal/kube/task"
-	"skerry.dev/skerry/internal/minecraft/backends"
 	"skerry.dev/skerry/internal/minecraft/gamepod"
 	"skerry.dev/skerry/internal/minecraft/sidecar"
 )
@@ -29,8 +27,8 @@ const (
 // backendsApplier gives proxies their lists in the background, so that Reconcile never waits for one.
 // It is a source for the server controller, and enqueues a proxy after each attempt.
 type backendsApplier struct {
-	config     *rest.Config
-	routerPods client.Reader
+	// attach returns the console of a pod's container.
+	attach func(pod *corev1.Pod, container string) sidecar.Console
 
 	mu      sync.Mutex
 	ctx     context.Context //nolint:containedctx // Attempts start later than Start, and end with it.
@@ -41,7 +39,6 @@ type backendsApplier struct {
 // backendsJob is what one run of a proxy is to be given.
 type backendsJob struct {
 	pod    *corev1.Pod
-	run    string
 	orders sidecar.Orders
 }
 
@@ -77,8 +74,7 @@ func (a *backendsApplier) follow(req ctrl.Request, job *backendsJob) *backendsRe
 	state := a.proxies[req]
 	if job == nil || a.queue == nil {
 		if state != nil {
-			state.task.Cancel()
-			delete(a.proxies, req)
+			a.forget(req, state)
 		}
 		return nil
 	}
@@ -86,7 +82,7 @@ func (a *backendsApplier) follow(req ctrl.Request, job *backendsJob) *backendsRe
 		state = &proxyBackends{}
 		a.proxies[req] = state
 	}
-	if jobID := names.Hash(16, job.run, job.orders); jobID != state.jobID {
+	if jobID := names.Hash(16, job.orders); jobID != state.jobID {
 		state.jobID = jobID
 		state.result = nil
 		own := *job
@@ -96,19 +92,36 @@ func (a *backendsApplier) follow(req ctrl.Request, job *backendsJob) *backendsRe
 	return state.result
 }
 
-// run makes attempts until one has worked.
+// forget keeps the proxy's task until its attempt has ended, so that a next job still waits for that.
+func (a *backendsApplier) forget(req ctrl.Request, state *proxyBackends) {
+	state.jobID = ""
+	state.result = nil
+	state.task.Restart(a.ctx, func(ctx context.Context) {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		if ctx.Err() == nil {
+			delete(a.proxies, req)
+		}
+	})
+}
+
+// run makes attempts until one has worked, and the sidecar keeps no name for its last players.
 func (a *backendsApplier) run(ctx context.Context, req ctrl.Request, state *proxyBackends, job backendsJob) {
+	var loaded *sidecar.Receipt
 	for pause := firstReloadRetry; ctx.Err() == nil; pause = min(2*pause, maxReloadRetry) {
 		// A newer list waits for this attempt: BungeeCord writes its file as it reloads, and the answers must not be mixed up.
-		shadowed, err := a.apply(a.ctx, job)
+		receipt, err := a.apply(a.ctx, job, loaded)
 		a.mu.Lock()
 		if ctx.Err() == nil {
-			state.result = &backendsResult{shadowed: shadowed, err: err}
+			state.result = &backendsResult{shadowed: receipt.Shadowed, err: err}
 		}
 		a.mu.Unlock()
 		a.queue.Add(req)
-		if err == nil {
+		if err == nil && len(receipt.Kept) == 0 {
 			return
+		}
+		if err == nil {
+			loaded = &receipt
 		}
 		select {
 		case <-ctx.Done():
@@ -117,15 +130,12 @@ func (a *backendsApplier) run(ctx context.Context, req ctrl.Request, state *prox
 	}
 }
 
-func (a *backendsApplier) apply(ctx context.Context, job backendsJob) (shadowed []string, err error) {
-	job.orders.Routers, err = backends.Routers(ctx, a.routerPods)
-	if err != nil {
-		return nil, err
+// apply spares the proxy a reload if it has loaded the same. loaded is nil until it has loaded this job.
+func (a *backendsApplier) apply(ctx context.Context, job backendsJob, loaded *sidecar.Receipt) (sidecar.Receipt, error) {
+	receipt, err := sidecar.Send(ctx, a.attach(job.pod, gamepod.BackendsContainer), job.orders)
+	if err != nil || loaded != nil && slices.Equal(loaded.Kept, receipt.Kept) {
+		return receipt, err
 	}
-	shadowed, err = sidecar.Send(ctx, sidecar.Attach(a.config, job.pod, gamepod.BackendsContainer), job.orders)
-	if err != nil {
-		return nil, err
-	}
-	proxy := sidecar.Attach(a.config, job.pod, job.pod.Annotations[minecraftv1.ContainerAnnotation])
-	return shadowed, sidecar.Reload(ctx, proxy, gamepod.ModeOf(job.pod))
+	proxy := a.attach(job.pod, job.pod.Annotations[minecraftv1.ContainerAnnotation])
+	return receipt, sidecar.Reload(ctx, proxy, gamepod.ModeOf(job.pod))
 }

@@ -38,7 +38,8 @@ type forwardingTokens struct {
 
 type derivedToken struct {
 	secret []byte
-	token  backends.Token
+	// token derives it at the first call, which is slow.
+	token func() (backends.Token, error)
 }
 
 // watch makes b reconcile what changed returns for a forwarding secret.
@@ -64,22 +65,23 @@ func (f *forwardingTokens) current(ctx context.Context, fallback client.Reader, 
 	if err != nil && !apierrors.IsNotFound(err) {
 		return "", fmt.Errorf("reading the forwarding secret: %w", err)
 	}
-	value := secret.Data[gamepod.ForwardingKey]
+	return f.tokenFor(namespace, secret.Data[gamepod.ForwardingKey])()
+}
 
+// tokenFor leaves the deriving to its caller, so that no namespace waits for another's.
+func (f *forwardingTokens) tokenFor(namespace string, secret []byte) func() (backends.Token, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if last := f.derived[namespace]; bytes.Equal(last.secret, value) {
-		return last.token, nil
+	last, known := f.derived[namespace]
+	if known && bytes.Equal(last.secret, secret) {
+		return last.token
 	}
-	token, err := backends.NewToken(value, namespace)
-	if err != nil {
-		return "", err
-	}
+	token := sync.OnceValues(func() (backends.Token, error) { return backends.NewToken(secret, namespace) })
 	if f.derived == nil {
 		f.derived = map[string]derivedToken{}
 	}
-	f.derived[namespace] = derivedToken{secret: value, token: token}
-	return token, nil
+	f.derived[namespace] = derivedToken{secret: secret, token: token}
+	return token
 }
 
 func hasMode(server *minecraftv1.MinecraftServer) bool { return server.Spec.Mode() != "" }

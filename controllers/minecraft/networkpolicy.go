@@ -45,10 +45,11 @@ func (r *NetworkPolicyReconciler) SetupWithManager(mgr ctrl.Manager) error {
 		return err
 	}
 	itsNamespace := setup.Delayed(func() time.Duration { return policyDelay }, namespaceOf)
+	serverChanged := predicate.Or(predicate.GenerationChangedPredicate{}, predicate.Funcs{UpdateFunc: givenBackendsChanged})
 	b := setup.Controller(mgr).
 		Named("minecraftnetworkpolicy").
 		Watches(&corev1.Pod{}, itsNamespace, builder.WithPredicates(predicate.LabelChangedPredicate{})).
-		Watches(&minecraftv1.MinecraftServer{}, itsNamespace, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&minecraftv1.MinecraftServer{}, itsNamespace, builder.WithPredicates(serverChanged)).
 		Watches(&networkingv1.NetworkPolicy{}, itsNamespace)
 	watchInventory(mgr, b, itsNamespace)
 	return b.WithOptions(setup.Workers(workers)).Complete(r)

@@ -113,6 +113,8 @@ type serverScope struct {
 	// token is that of the namespace's forwarding secret, if the server has a mode. list is a running proxy's.
 	token backends.Token
 	list  backends.List
+	// outOfReach are the names in the list whose servers have another secret.
+	outOfReach []string
 	// gameReady says whether the game is ready, going by its pod and its pings alone.
 	gameReady status.Condition
 	stop      stopPlan
@@ -159,7 +161,7 @@ func (r *MinecraftServerReconciler) Reconcile(ctx context.Context, req ctrl.Requ
 		return reportError(ctx, r.Client, r.Recorder, server, err)
 	}
 	r.observeGame(s)
-	err = errors.Join(r.markForwarding(ctx, s), r.ensureToken(ctx, s), r.reconcileGame(ctx, s))
+	err = errors.Join(r.markForwarding(ctx, s), r.ensureToken(ctx, s), r.retireForSecret(ctx, s), r.reconcileGame(ctx, s))
 	// The world keeps its host names whatever has become of the pod.
 	err = errors.Join(err, r.markWorld(ctx, s))
 	return r.updateStatus(ctx, s, err)

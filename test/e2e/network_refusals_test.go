@@ -45,11 +45,7 @@ spec:
 // joinSecondProxy has a bot join it, and returns its server.
 func (n network) joinSecondProxy(player string) *minecraftv1.MinecraftServer {
 	second := n.awaitServerOf(n.edge2, "second")
-	n.awaitRoute(secondHost)
-	Eventually(n.t, func() error {
-		_, err := n.bots.try("join", secondHost, player)
-		return err
-	})
+	n.awaitJoin(secondHost, player)
 	n.bots.do("where", player, "Paper on lobby-")
 	return second
 }
@@ -80,6 +76,7 @@ spec: {version: "1.21.4", type: PAPER, eula: true, configurationMode: PAPER_VELO
 	_, err = stranger.Dial("tcp", n.arenaAddress())
 	Must(n.t, Contains(fmt.Sprint(err), "dial tcp"))
 	guess := backends.Hello{Namespace: networkNamespace, Proxy: n.proxy.Name, Backend: "arena", Token: n.tokenOf([]byte("a guess"))}
+	guess.Run = n.proxy.Status.Run
 	Must(n.t, Contains(n.askRouter(stranger, guess), "no running proxy with this name and forwarding secret"))
 
 	n.t.Log("a proxy that does not select it does not list it, and its router refuses it, though it has the secret")
@@ -89,6 +86,7 @@ spec: {version: "1.21.4", type: PAPER, eula: true, configurationMode: PAPER_VELO
 	Must(n.t, n.edge2.Read(secret))
 	token := n.tokenOf(secret.Data[gamepod.ForwardingKey])
 	unselected := backends.Hello{Namespace: networkNamespace, Proxy: second.Name, Backend: "arena", Token: token}
+	unselected.Run = second.Status.Run
 	Must(n.t, Contains(n.askRouter(neighbour, unselected), "is not among the backends of the proxy"))
 }
 

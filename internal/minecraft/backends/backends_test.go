@@ -136,7 +136,7 @@ func TestATokenIsOneNamespacesAndStaysHidden(t *testing.T) {
 	if len(slices.Compact(slices.Sorted(slices.Values(ids)))) != 3 || derive("secret", "games") != token || derive("", "games").ID() != "" {
 		t.Errorf("the IDs are %q", ids)
 	}
-	hello := Hello{Namespace: "games", Proxy: "proxy", Backend: "lobby", Token: token}
+	hello := Hello{Namespace: "games", Proxy: "proxy", Backend: "lobby", Token: token, Run: "run"}
 	encoded, err := json.Marshal(hello)
 	if printed := fmt.Sprintf("%v %+v %s", hello, hello, encoded); err != nil || strings.Contains(printed, string(token)) {
 		t.Errorf("got %s, %v", printed, err)

@@ -6,14 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/netip"
 	"strconv"
 	"time"
 
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
-	"skerry.dev/skerry/internal/fleet/edgereport"
 	"skerry.dev/skerry/internal/minecraft/mcproto"
 	"skerry.dev/skerry/internal/netutil/relay"
 )
@@ -38,11 +34,14 @@ type Hello struct {
 	Proxy   string
 	Backend string
 	Token   Token
+	// Run is the proxy's status.run, which has its pod's random UID. Backends have the token too, but are never told this.
+	Run string
 }
 
 // Packet encodes the hello.
 func (h Hello) Packet() mcproto.Packet {
-	return mcproto.Packet{ID: HelloID, Body: mcproto.Body{}.Text(h.Namespace).Text(h.Proxy).Text(h.Backend).Text(string(h.Token))}
+	body := mcproto.Body{}.Text(h.Namespace).Text(h.Proxy).Text(h.Backend).Text(string(h.Token)).Text(h.Run)
+	return mcproto.Packet{ID: HelloID, Body: body}
 }
 
 // ParseHello decodes a packet.
@@ -53,26 +52,16 @@ func ParseHello(packet mcproto.Packet) (Hello, error) {
 	hello.Proxy = fields.Text()
 	hello.Backend = fields.Text()
 	hello.Token = Token(fields.Text())
+	hello.Run = fields.Text()
 	if packet.ID != HelloID || fields.Err() != nil {
 		return Hello{}, errors.New("the first packet is no hello of a proxy's sidecar")
 	}
 	return hello, nil
 }
 
-// Routers returns the addresses that a sidecar dials. It reads the routers' pods only on process nodes, which have no Services.
-func Routers(ctx context.Context, routerPods client.Reader) ([]string, error) {
-	if !edgereport.OnLoopback() {
-		return []string{net.JoinHostPort(RouterService+"."+fleetv1.SystemNamespace+".svc", strconv.Itoa(RouterPort))}, nil
-	}
-	pods, err := edgereport.ReadyRouters(ctx, routerPods)
-	if err != nil {
-		return nil, err
-	}
-	var addresses []string
-	for _, address := range edgereport.AddressesOf(pods) {
-		addresses = append(addresses, netip.AddrPortFrom(address, RouterPort).String())
-	}
-	return addresses, nil
+// Routers returns the addresses that a sidecar dials.
+func Routers() []string {
+	return []string{net.JoinHostPort(RouterService+"."+fleetv1.SystemNamespace+".svc", strconv.Itoa(RouterPort))}
 }
 
 // Dial sends a hello to the first router that takes the connection.

@@ -36,6 +36,11 @@ type Entry struct {
 // Names returns the entries' names, in order.
 func (l List) Names() []string { return slices.Sorted(maps.Keys(l.Entries)) }
 
+// TriedFirst returns the names that the proxy tries in turn for a player who joins by a canonical host name.
+func (l List) TriedFirst(host string) []string {
+	return slices.Concat(l.ForcedHosts[host], l.Fallback)
+}
+
 // ModeBehind returns the mode of the servers that a proxy can forward to. It is empty for a mode that is no proxy's.
 func ModeBehind(proxy minecraftv1.ConfigurationMode) minecraftv1.ConfigurationMode {
 	switch proxy {
@@ -74,14 +79,42 @@ func whyNot(proxy minecraftv1.ConfigurationMode, name string, mode minecraftv1.C
 
 // ListFor returns the servers of a proxy in the inventory's namespace.
 func (i Inventory) ListFor(proxy *minecraftv1.MinecraftServerSpec) List {
+	return i.ListBehind(proxy.Mode(), proxy.Backends)
+}
+
+// Reachable returns where a server may send players. After an edit of its mode, or the removal of its backends, its pod
+// runs on for a while with names that the spec alone does not give.
+func (i Inventory) Reachable(proxy *minecraftv1.MinecraftServer) map[string]Entry {
+	entries := i.ListFor(&proxy.Spec).Entries
+	isMissing := func(name string) bool { return entries[name] == Entry{} }
+	if !slices.ContainsFunc(proxy.Status.Backends, isMissing) {
+		return entries
+	}
+	groups := proxy.Spec.Backends
+	if len(groups) == 0 {
+		selectsAll := minecraftv1.BackendGroup{}
+		groups = []minecraftv1.BackendGroup{selectsAll}
+	}
+	for _, mode := range []minecraftv1.ConfigurationMode{minecraftv1.ModeVelocity, minecraftv1.ModeBungeeCord} {
+		for name, entry := range i.ListBehind(mode, groups).Entries {
+			if isMissing(name) && slices.Contains(proxy.Status.Backends, name) {
+				entries[name] = entry
+			}
+		}
+	}
+	return entries
+}
+
+// ListBehind is ListFor for a proxy that runs in a mode, whatever its spec has by now.
+func (i Inventory) ListBehind(mode minecraftv1.ConfigurationMode, groups []minecraftv1.BackendGroup) List {
 	b := listBuilder{
 		Inventory:  i,
-		mode:       proxy.Mode(),
+		mode:       mode,
 		holders:    i.Holders(),
 		list:       List{Entries: map[string]Entry{}, ForcedHosts: map[string][]string{}},
 		passedOver: sets.New[string](),
 	}
-	for index, group := range proxy.Backends {
+	for index, group := range groups {
 		selector, err := metav1.LabelSelectorAsSelector(&group.Selector)
 		if err != nil {
 			b.passedOver.Insert(fmt.Sprintf("the selector of backends[%d] is invalid: %v", index, err))

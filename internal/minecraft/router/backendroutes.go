@@ -1,6 +1,7 @@
 package router
 
 import (
+	"crypto/subtle"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -14,17 +15,18 @@ import (
 // findBackendFunc returns the route that a proxy has asked for, or an error for its player to read.
 type findBackendFunc func(*backendTable) (*Route, error)
 
-// errNoProxy is the same for a wrong name and a wrong token, so that it tells a stranger nothing.
+// errNoProxy is the same for a wrong name, a wrong token and a wrong run, so that it tells a stranger nothing.
 var errNoProxy = errors.New("the router knows no running proxy with this name and forwarding secret")
 
 // forProxy is for a sidecar of this cluster.
 func (t *backendTable) forProxy(hello backends.Hello) (*Route, error) {
 	id := hello.Token.ID()
 	proxy := t.proxies[types.NamespacedName{Namespace: hello.Namespace, Name: hello.Proxy}]
-	if id == "" || id != proxy.forwardingID {
+	isThatProxy := proxy.run != "" && subtle.ConstantTimeCompare([]byte(hello.Run), []byte(proxy.run)) == 1
+	if id == "" || id != proxy.forwardingID || !isThatProxy {
 		return nil, errNoProxy
 	}
-	listed, isListed := proxy.list().Entries[hello.Backend]
+	listed, isListed := proxy.reachable()[hello.Backend]
 	if !isListed {
 		return nil, fmt.Errorf("%.64q is not among the backends of the proxy %s", hello.Backend, hello.Proxy)
 	}

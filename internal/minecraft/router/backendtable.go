@@ -16,6 +16,8 @@ import (
 // backendTable has the routes that proxies ask for by name. No host name leads into it.
 type backendTable struct {
 	proxies map[types.NamespacedName]proxy
+	// lists are those of the workloads with backends, by the name of their route. They are there while a proxy sleeps too.
+	lists map[string]func() backends.List
 	// entries are by backendKey.
 	entries map[string]*backendEntry
 	// cluster is this one's name, if it has a shared backend.
@@ -30,7 +32,8 @@ type backendTable struct {
 // proxy is a MinecraftServer with backends.
 type proxy struct {
 	forwardingID string
-	list         func() backends.List
+	run          string
+	reachable    func() map[string]backends.Entry
 }
 
 // backendEntry is all that a router knows of one name. Its routes are for no proxy in particular: see forToken.
@@ -58,16 +61,22 @@ func backendKey(namespace, name string) string { return namespace + "/" + name }
 // backendTableFor leaves out the namespaces that have neither a proxy with backends nor a shared backend.
 func backendTableFor(c client.Client, workloads []hostnames.Workload, inventories map[string]backends.Inventory) backendTable {
 	t := backendTable{proxies: map[types.NamespacedName]proxy{}, entries: map[string]*backendEntry{}, port: edgereport.PlayerPort}
+	t.lists = map[string]func() backends.List{}
 	hasProxy := map[string]bool{}
 	for _, w := range workloads {
+		if spec := serverSpecOf(w); spec != nil && len(spec.Backends) > 0 {
+			hasProxy[w.GetNamespace()] = true
+			t.lists[routeName(w)] = sync.OnceValue(func() backends.List { return inventories[w.GetNamespace()].ListFor(spec) })
+		}
 		server, isServer := w.(*minecraftv1.MinecraftServer)
-		if !isServer || len(server.Spec.Backends) == 0 {
+		if !isServer || len(server.Spec.Backends)+len(server.Status.Backends) == 0 {
 			continue
 		}
 		hasProxy[server.Namespace] = true
 		t.proxies[client.ObjectKeyFromObject(server)] = proxy{
 			forwardingID: server.Status.ForwardingID,
-			list:         sync.OnceValue(func() backends.List { return inventories[server.Namespace].ListFor(&server.Spec) }),
+			run:          server.Status.Run,
+			reachable:    sync.OnceValue(func() map[string]backends.Entry { return inventories[server.Namespace].Reachable(server) }),
 		}
 	}
 

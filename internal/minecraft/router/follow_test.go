@@ -41,7 +41,7 @@ func TestAProxyWakesABackendThroughARouterUnderItsRole(t *testing.T) {
 	c.ApplyYAML(`{apiVersion: minecraft.skerry.dev/v1alpha1, kind: MinecraftServer, metadata: {namespace: %s, name: survival},
   spec: {version: "1.21.4", type: PAPER, eula: true, configurationMode: PAPER_VELOCITY, sleep: {}}}`, ns)
 	survival := Named[minecraftv1.MinecraftServer](ns + "/survival")
-	mergeStatus(t, c, Named[minecraftv1.MinecraftServer](ns+"/proxy"), `{"forwardingID": %q}`, token.ID())
+	mergeStatus(t, c, Named[minecraftv1.MinecraftServer](ns+"/proxy"), `{"forwardingID": %q, "run": "first"}`, token.ID())
 	mergeStatus(t, c, survival, `{"asleep": true}`)
 
 	r := &router.Router{Options: router.Options{Hold: time.Minute}}
@@ -52,7 +52,7 @@ func TestAProxyWakesABackendThroughARouterUnderItsRole(t *testing.T) {
 	Must(t, err)
 	go r.ServeProxies(t.Context(), forProxies)
 
-	hello := backends.Hello{Namespace: ns, Proxy: "proxy", Backend: "survival", Token: token}
+	hello := backends.Hello{Namespace: ns, Proxy: "proxy", Backend: "survival", Token: token, Run: "first"}
 	conn, err := backends.Dial(t.Context(), []string{forProxies.Addr().String()}, hello)
 	Must(t, err)
 	defer conn.Close()

@@ -123,7 +123,7 @@ func (c *incoming) openFromTunnel(ctx context.Context) (server relay.Conn, ended
 	return c.openForHub(ctx, deadline)
 }
 
-// openForHub never holds a player, as the hub may have another edge to try.
+// openForHub holds no player for the route itself, as the hub may have another edge to try.
 func (c *incoming) openForHub(ctx context.Context, deadline time.Time) (server relay.Conn, ended func(), err error) {
 	hubSubnets := ptr.Deref(c.hubSubnets.Load(), nil)
 	if !cidr.Holds(hubSubnets, addressOf(c.source)) {
@@ -160,6 +160,8 @@ func (c *incoming) openForHub(ctx context.Context, deadline time.Time) (server r
 	s, err := c.findServer(ctx)
 	if err != nil {
 		switch {
+		case c.takenFromHub:
+			_ = c.refuse(err)
 		case c.sawMove:
 			_ = c.answerRouter(answerMoving)
 		case c.result == resultFull:
@@ -167,7 +169,9 @@ func (c *incoming) openForHub(ctx context.Context, deadline time.Time) (server r
 		}
 		return nil, nil, err
 	}
-	_ = c.answerRouter(answerTaken) // If the hub has gone, the relay finds that out.
+	if !c.takenFromHub {
+		_ = c.answerRouter(answerTaken) // If the hub has gone, the relay finds that out.
+	}
 	return s.server, c.recordJoin(ctx, s), nil
 }
 

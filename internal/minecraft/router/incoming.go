@@ -27,6 +27,8 @@ type incoming struct {
 	shared bool
 	// hubRoute names the route that the hub has chosen, if the connection comes from there.
 	hubRoute string
+	// takenFromHub is true if the hub has been answered before the player had a server.
+	takenFromHub bool
 	// findBackend is set if the client is a proxy, and fromEdge at the hub if an edge's router has passed it on.
 	findBackend findBackendFunc
 	fromEdge    bool
@@ -36,10 +38,11 @@ type incoming struct {
 	frame []byte
 	host  string
 	// login is the packet after the handshake, and player the name in it.
-	login      []byte
-	player     string
-	loggedInAt time.Time
-	mayWake    bool
+	login        []byte
+	player       string
+	loggedInAt   time.Time
+	isLoginStart bool
+	mayWake      bool
 	// sawMove stays true once the route has been found moving. Clusters report a move's steps at different times.
 	sawMove bool
 	// route and result are for the metrics.

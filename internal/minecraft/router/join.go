@@ -47,6 +47,9 @@ func (c *incoming) findServer(ctx context.Context) (*session, error) {
 	if err := c.admitLogin(); err != nil {
 		return nil, err
 	}
+	if err := c.holdForFirstBackend(ctx); err != nil {
+		return nil, err
+	}
 	route := c.currentRoute()
 	s, err := c.connect(ctx, route)
 	if err != nil && c.mayWake && c.worthWaiting(route) {
@@ -73,8 +76,9 @@ func (c *incoming) readLogin() error {
 	c.login = packet.Frame()
 	c.loggedInAt = time.Now()
 	c.player = status.Clip(packet.Fields().Text(), maxHost)
+	c.isLoginStart = packet.ID == 0
 	// The hub may have another edge to try, so an edge holds none of its players.
-	c.mayWake = packet.ID == 0 && c.hubRoute == ""
+	c.mayWake = c.isLoginStart && c.hubRoute == ""
 	c.pending.loggedIn.Store(true)
 	return nil
 }

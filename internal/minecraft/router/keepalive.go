@@ -46,8 +46,8 @@ func (c *incoming) startKeepAlive() *keepAlive {
 		ended:    make(chan struct{}),
 	}
 	firstPause := k.times.pause - time.Since(c.loggedInAt)
-	if c.fromEdge {
-		// The edge may have held the player for a while already.
+	if c.fromEdge || c.takenFromHub {
+		// The other router may have held the player for a while already.
 		firstPause = 0
 	}
 	go func() {

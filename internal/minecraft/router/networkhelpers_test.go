@@ -29,6 +29,8 @@ const (
 	otherToken backends.Token = "of another secret"
 )
 
+const proxyRun = "the pod's UID/0"
+
 var inNetwork = map[string]string{"network": "main"}
 
 // listenApart returns listeners with one port, each at a loopback address of its own.
@@ -158,7 +160,7 @@ func (c *testCluster) logIn(backend string) net.Conn {
 }
 
 func helloFor(backend string) backends.Hello {
-	return backends.Hello{Namespace: "games", Proxy: "proxy", Backend: backend, Token: gamesToken}
+	return backends.Hello{Namespace: "games", Proxy: "proxy", Backend: backend, Token: gamesToken, Run: proxyRun}
 }
 
 func proxyIn(namespace string, token backends.Token) *minecraftv1.MinecraftServer {
@@ -166,6 +168,7 @@ func proxyIn(namespace string, token backends.Token) *minecraftv1.MinecraftServe
 	proxy.Spec.Type = "VELOCITY"
 	proxy.Spec.Backends = []minecraftv1.BackendGroup{{Selector: metav1.LabelSelector{MatchLabels: inNetwork}}}
 	proxy.Status.ForwardingID = token.ID()
+	proxy.Status.Run = proxyRun
 	return proxy
 }
 

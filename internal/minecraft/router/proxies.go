@@ -12,6 +12,7 @@ import (
 
 	"k8s.io/utils/ptr"
 
+	"skerry.dev/skerry/internal/fleet/edgereport"
 	"skerry.dev/skerry/internal/minecraft/backends"
 	"skerry.dev/skerry/internal/minecraft/mcproto"
 	"skerry.dev/skerry/internal/netutil/cidr"
@@ -50,7 +51,7 @@ func (c *incoming) openForEdge(ctx context.Context) (server relay.Conn, ended fu
 	}
 	request, isRequest := parseRelayRequest(packet)
 	edge, isEdge := c.current().backends.edges[request.cluster]
-	if !isRequest || !isEdge || !edge.Holds(addressOf(c.source)) {
+	if !isRequest || !isEdge || !isRouterOf(edge, addressOf(c.source)) {
 		return nil, nil, errors.New("this port is for the edges' routers, and for streams")
 	}
 	if err := c.answerRouter(answerTaken); err != nil {
@@ -60,6 +61,11 @@ func (c *incoming) openForEdge(ctx context.Context) (server relay.Conn, ended fu
 	c.findBackend = func(t *backendTable) (*Route, error) { return t.forEdge(request) }
 	_, name, _ := strings.Cut(request.key, "/")
 	return c.openBackend(ctx, name)
+}
+
+// isRouterOf keeps out an edge's other pods: a backend there has the token too. On process nodes, all pods dial from one address.
+func isRouterOf(edge edgereport.Edge, address netip.Addr) bool {
+	return edge.Holds(address) && (edgereport.OnLoopback() || slices.Contains(edge.Routers, address))
 }
 
 // openBackend treats a proxy's connection as any player's. A ping that finds no server gets no answer, as from one that is down.

@@ -102,6 +102,7 @@ func TestWhomTheRouterRefusesABackend(t *testing.T) {
 		helloFor("unselected"): "is not among the backends",
 		helloFor("outdated"):   "another forwarding secret",
 	} {
+		hello.Run = proxyRun
 		conns[near.ask(hello, login("any", "alex"))] = want
 	}
 	withLogin := append(helloFor("asleep").Packet().Frame(), login("any", "alex")...)
@@ -150,5 +151,42 @@ func TestNoRateLimitsAProxy(t *testing.T) {
 	status, err := mcproto.ReadStatus(bufio.NewReader(near.ask(helloFor("roomy"), statusRequest("127.0.0.1"))))
 	if err != nil || status.Players.Online != 20 {
 		t.Errorf("a ping got %+v, %v", status.Players, err)
+	}
+}
+
+func TestTheSecretAloneMakesNobodyAProxy(t *testing.T) {
+	f, _, near, _ := startFleet(t)
+	stopped := proxyIn("games", gamesToken)
+	stopped.Name = "stopped"
+	stopped.Status.Run = ""
+	near.has(proxyIn("games", gamesToken), stopped, runningBackend(t, "lobby", "lobby"))
+	f.sync()
+
+	var conns []net.Conn
+	for _, claimed := range []struct{ proxy, run string }{{"proxy", ""}, {"proxy", "a backend's UID/0"}, {"stopped", ""}} {
+		hello := backends.Hello{Namespace: "games", Proxy: claimed.proxy, Backend: "lobby", Token: gamesToken, Run: claimed.run}
+		conns = append(conns, near.ask(hello, login("any", "alex")))
+	}
+	for _, conn := range conns {
+		expectText(t, conn, "knows no running proxy")
+	}
+	expectText(t, near.logIn("lobby"), "on lobby")
+}
+
+func TestAProxyThatIsYetToRestartKeepsWhatItWasGiven(t *testing.T) {
+	for name, edit := range map[string]func(*minecraftv1.MinecraftServerSpec){
+		"no backends":  func(spec *minecraftv1.MinecraftServerSpec) { spec.Backends = nil },
+		"another mode": func(spec *minecraftv1.MinecraftServerSpec) { spec.Type = "BUNGEECORD" },
+	} {
+		t.Run(name, func(t *testing.T) {
+			f, _, near, _ := startFleet(t)
+			proxy := proxyIn("games", gamesToken)
+			proxy.Status.Backends = []string{"lobby"}
+			edit(&proxy.Spec)
+			near.has(proxy, runningBackend(t, "lobby", "lobby"), runningBackend(t, "other", "other"))
+			f.sync()
+			expectText(t, near.logIn("lobby"), "on lobby")
+			expectText(t, near.logIn("other"), "is not among the backends")
+		})
 	}
 }

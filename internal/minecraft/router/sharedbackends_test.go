@@ -185,4 +185,8 @@ func TestAnEdgeCannotSpeakForAnother(t *testing.T) {
 	if got := fmt.Sprint(edge.Holds(netip.MustParseAddr("10.1.2.3")), edge.Holds(netip.MustParseAddr("10.2.2.3"))); got != "true false" {
 		t.Errorf("the edge holds its own address and another: %s", got)
 	}
+	edge.Routers = []netip.Addr{netip.MustParseAddr("10.1.2.3")}
+	if !isRouterOf(edge, edge.Routers[0]) || isRouterOf(edge, netip.MustParseAddr("10.1.2.4")) {
+		t.Error("the edge's router is not told from its other pods")
+	}
 }

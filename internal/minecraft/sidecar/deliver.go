@@ -36,26 +36,26 @@ var reloads = map[minecraftv1.ConfigurationMode]struct{ command, success, failur
 	},
 }
 
-// Send hands a sidecar its orders. It returns a sentence for each entry that gave way to one of the user's.
-func Send(ctx context.Context, sidecar Console, orders Orders) (shadowed []string, err error) {
+// Send hands a sidecar its orders.
+func Send(ctx context.Context, sidecar Console, orders Orders) (Receipt, error) {
 	orders.ID = rand.Text()
 	encoded, err := json.Marshal(orders)
 	if err != nil {
-		return nil, fmt.Errorf("encoding the list: %w", err)
+		return Receipt{}, fmt.Errorf("encoding the list: %w", err)
 	}
 	// The first line feed ends what a broken connection may have left.
 	line, err := ask(ctx, sidecar, "\n"+string(encoded), orders.ID)
 	if err != nil {
-		return nil, fmt.Errorf("handing the list to the sidecar: %w", err)
+		return Receipt{}, fmt.Errorf("handing the list to the sidecar: %w", err)
 	}
 	var reply answer
 	if err := json.Unmarshal([]byte(line), &reply); err != nil {
-		return nil, fmt.Errorf("decoding the sidecar's answer: %w", err)
+		return Receipt{}, fmt.Errorf("decoding the sidecar's answer: %w", err)
 	}
 	if reply.Error != "" {
-		return nil, errors.New(reply.Error)
+		return Receipt{}, errors.New(reply.Error)
 	}
-	return reply.Shadowed, nil
+	return reply.Receipt, nil
 }
 
 // Reload has a proxy read its file again. What the proxy prints stays out of the error, as it may quote that file.

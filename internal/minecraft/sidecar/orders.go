@@ -11,6 +11,8 @@ type Orders struct {
 	// Namespace and Proxy name the proxy's MinecraftServer.
 	Namespace string `json:"namespace"`
 	Proxy     string `json:"proxy"`
+	// Run is its status.run.
+	Run string `json:"run"`
 	// Token is a backends.Token, and a secret. If it is empty, the sidecar keeps the one that it has.
 	Token   string   `json:"token,omitempty"`
 	Routers []string `json:"routers"`
@@ -24,6 +26,13 @@ type Orders struct {
 type answer struct {
 	ID    string `json:"id"`
 	Error string `json:"error,omitempty"`
+	Receipt
+}
+
+// Receipt says how the proxy's file differs from the orders.
+type Receipt struct {
+	// Kept are the names that are no longer ordered, and have open connections. Later orders drop them once they have none.
+	Kept []string `json:"kept,omitempty"`
 	// Shadowed has a sentence for each entry that gave way to one of the user's.
 	Shadowed []string `json:"shadowed,omitempty"`
 }

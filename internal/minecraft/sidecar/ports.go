@@ -33,7 +33,7 @@ func (s *sidecar) openAll(ctx context.Context, names []string) error {
 		}
 		s.listeners[name] = listener
 		go relay.Forward(ctx, listener, untilPlayersLeave, func(ctx context.Context, proxy net.Conn) (relay.Conn, func()) {
-			return s.connect(ctx, proxy, name), nil
+			return s.connect(ctx, proxy, name)
 		})
 	}
 	return nil

@@ -11,9 +11,11 @@ import (
 	"io"
 	"io/fs"
 	"log/slog"
+	"maps"
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"skerry.dev/skerry/internal/minecraft/backends"
@@ -38,11 +40,13 @@ type sidecar struct {
 	mu sync.Mutex
 	state
 	listeners map[string]net.Listener
+	// connections counts the open ones of each name.
+	connections map[string]int
 }
 
 // Run serves the last orders and follows new ones, until ctx ends.
 func Run(ctx context.Context, job gamepod.BackendsJob, in io.Reader, out io.Writer) error {
-	s := &sidecar{job: job, state: state{Ports: map[string]int{}}, listeners: map[string]net.Listener{}}
+	s := &sidecar{job: job, state: state{Ports: map[string]int{}}, listeners: map[string]net.Listener{}, connections: map[string]int{}}
 	defer func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -95,39 +99,41 @@ func (s *sidecar) answer(ctx context.Context, line []byte) answer {
 	if err := json.Unmarshal(line, &orders); err != nil || orders.ID == "" {
 		return answer{Error: "this line is no list of backends"}
 	}
-	shadowed, err := s.follow(ctx, orders)
+	receipt, err := s.follow(ctx, orders)
 	if err != nil {
 		return answer{ID: orders.ID, Error: err.Error()}
 	}
-	return answer{ID: orders.ID, Shadowed: shadowed}
+	return answer{ID: orders.ID, Receipt: receipt}
 }
 
 // follow opens and stores the ports before the file names them.
-func (s *sidecar) follow(ctx context.Context, orders Orders) (shadowed []string, err error) {
+func (s *sidecar) follow(ctx context.Context, orders Orders) (Receipt, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	orders.Token = cmp.Or(orders.Token, s.Orders.Token)
 	if orders.Token == "" {
-		return nil, errors.New("the forwarding secret has changed since the pod started")
+		return Receipt{}, errors.New("the forwarding secret has changed since the pod started")
 	}
 	if err := s.openAll(ctx, orders.Names); err != nil {
-		return nil, err
+		return Receipt{}, err
 	}
 	s.Orders = orders
 	if err := s.save(); err != nil {
-		return nil, err
+		return Receipt{}, err
 	}
 
+	kept := s.namesInUse()
+	names := slices.Concat(orders.Names, kept)
 	list := proxyconfig.ServerList{Addresses: map[string]string{}, Fallback: orders.Fallback, ForcedHosts: orders.ForcedHosts}
-	for _, name := range orders.Names {
+	for _, name := range names {
 		list.Addresses[name] = addressOf(s.Ports[name])
 	}
-	shadowed, err = proxyconfig.WriteServers(s.job.Dir, s.job.Mode, list)
+	shadowed, err := proxyconfig.WriteServers(s.job.Dir, s.job.Mode, list)
 	if err != nil {
-		return nil, err
+		return Receipt{}, err
 	}
-	s.closeAllBut(orders.Names)
-	return shadowed, nil
+	s.closeAllBut(names)
+	return Receipt{Kept: kept, Shadowed: shadowed}, nil
 }
 
 func (s *sidecar) save() error {
@@ -142,17 +148,30 @@ func (s *sidecar) save() error {
 	return os.Rename(path+".new", path)
 }
 
+// namesInUse returns the names with open connections that the orders lack. A proxy would move those players off.
+func (s *sidecar) namesInUse() []string {
+	isSpare := func(name string) bool { return s.connections[name] == 0 || slices.Contains(s.Orders.Names, name) }
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.listeners)), isSpare)
+}
+
 // connect leads a connection of the proxy's to the router, which answers in the game's own protocol.
-func (s *sidecar) connect(ctx context.Context, proxy net.Conn, name string) relay.Conn {
+func (s *sidecar) connect(ctx context.Context, proxy net.Conn, name string) (server relay.Conn, ended func()) {
 	s.mu.Lock()
 	orders := s.Orders
+	s.connections[name]++
 	s.mu.Unlock()
-	hello := backends.Hello{Namespace: orders.Namespace, Proxy: orders.Proxy, Backend: name, Token: backends.Token(orders.Token)}
+	ended = func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.connections[name]--
+	}
+	hello := backends.Hello{Namespace: orders.Namespace, Proxy: orders.Proxy, Backend: name, Token: backends.Token(orders.Token), Run: orders.Run}
 	router, err := backends.Dial(ctx, orders.Routers, hello)
 	if err != nil {
 		slog.Warn("A backend cannot be reached", "backend", name, "cause", err)
 		_ = backends.Refuse(proxy, bufio.NewReader(proxy), "This server cannot be reached. Try again in a moment.") // It is hung up on anyway.
-		return nil
+		ended()
+		return nil, nil
 	}
-	return router
+	return router, ended
 }

@@ -131,14 +131,25 @@ func TestANameKeepsItsPortThroughNewListsAndARestart(t *testing.T) {
 	first := listedIn(t, job.Dir)
 	onWorld := connectTo(t, first["world"], "games proxy world first")
 
-	t.Log("a name that goes keeps its players, and its port goes to no other")
-	must(t, send("", "arena", "lobby"))
+	t.Log("a name that goes stays in the file while it has a player")
+	orders.Names = []string{"arena", "lobby"}
+	receipt, err := Send(t.Context(), console, orders)
+	must(t, err)
+	if listed := listedIn(t, job.Dir); listed["world"] != first["world"] || fmt.Sprint(receipt.Kept) != "[world]" {
+		t.Errorf("%v became %v, and %v is kept", first, listed, receipt.Kept)
+	}
+	fmt.Fprintln(onWorld, "still here")
+	onWorld.expect(t, "still here")
+
+	t.Log("then it goes, and its port goes to no other")
+	onWorld.Close()
+	for listedIn(t, job.Dir)["world"] != nil {
+		must(t, send("", "arena", "lobby"))
+	}
 	second := listedIn(t, job.Dir)
 	if second["lobby"] != first["lobby"] || second["arena"] == first["world"] || second["world"] != nil {
 		t.Errorf("%v became %v", first, second)
 	}
-	fmt.Fprintln(onWorld, "still here")
-	onWorld.expect(t, "still here")
 	if conn, err := (&net.Dialer{}).DialContext(t.Context(), "tcp", fmt.Sprint(first["world"])); err == nil {
 		conn.Close()
 		t.Error("the port of a name that is gone is open")

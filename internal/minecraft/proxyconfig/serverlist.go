@@ -16,6 +16,9 @@ import (
 // SidecarHost is the loopback address of the servers that Skerry lists. It tells them from the user's own, whoever has rewritten the file.
 const SidecarHost = "127.77.0.1"
 
+// retiredHost is where a server goes that BungeeCord cannot be rid of. Nothing listens there.
+const retiredHost = "127.77.0.2"
+
 // ServerList is what a proxy's backends add to its file.
 type ServerList struct {
 	// Addresses has each server's, on SidecarHost.
@@ -97,7 +100,9 @@ func (s Setup) resetServers(f *file, doc document, stored []byte) error {
 	return tables.write(doc)
 }
 
-func hasOwnServers(content []byte) bool { return bytes.Contains(content, []byte(SidecarHost+":")) }
+func hasOwnServers(content []byte) bool {
+	return bytes.Contains(content, []byte(SidecarHost+":")) || bytes.Contains(content, []byte(retiredHost+":"))
+}
 
 // resetServersBeforePatches has the image take the list out when the game starts again. A patch that replaces the servers
 // would otherwise leave names behind that lead nowhere, and with those a proxy does not start.

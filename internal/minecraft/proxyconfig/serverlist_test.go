@@ -163,6 +163,9 @@ func TestAProxyCanLoadEachListAndTheNextPodHasNoneOfThem(t *testing.T) {
 				if stays := reloaded.Servers[server] != ""; stays != (isListed || name == bungeeFile) {
 					t.Fatalf("%s stays: %v", server, stays)
 				}
+				if !isListed && strings.HasPrefix(reloaded.Servers[server], SidecarHost+":3") {
+					t.Fatalf("%s keeps its address, so BungeeCord would go on showing it", server)
+				}
 			}
 			running = reloaded
 		}

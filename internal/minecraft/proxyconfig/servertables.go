@@ -101,7 +101,8 @@ func (t *serverTables) removeOwn() map[string]any {
 	removed := map[string]any{}
 	for name, entry := range t.servers {
 		address := addressOf(entry)
-		if strings.HasPrefix(address, SidecarHost+":") || slices.Contains(exampleServers[name], address) {
+		host, _, _ := strings.Cut(address, ":")
+		if host == SidecarHost || host == retiredHost || slices.Contains(exampleServers[name], address) {
 			removed[name] = entry
 			delete(t.servers, name)
 		}
@@ -137,11 +138,17 @@ func (t *serverTables) setServer(name, address string, restricted bool) {
 	}
 }
 
-// keep puts back the entries whose names are free.
+// keep puts back the entries whose names are free, and hides Skerry's from players.
+// A reload changes a server only together with its address, so those get another.
 func (t *serverTables) keep(entries map[string]any) {
 	for name, entry := range entries {
-		if !t.has(name) {
-			t.servers[name] = entry
+		if t.has(name) {
+			continue
+		}
+		t.servers[name] = entry
+		port, wasListed := strings.CutPrefix(addressOf(entry), SidecarHost+":")
+		if wasListed {
+			t.setServer(name, retiredHost+":"+port, true)
 		}
 	}
 }

@@ -22,9 +22,10 @@ CONTROLLER_GEN := $(TOOLS)/controller-gen-$(CONTROLLER_GEN_VERSION)/controller-g
 GOLANGCI_LINT  := $(TOOLS)/lint/bin/golangci-lint
 GOVULNCHECK    := $(TOOLS)/govulncheck-$(GOVULNCHECK_VERSION)/govulncheck
 PROMTOOL       := $(TOOLS)/prometheus/bin/promtool
+FIREWALLS      := $(TOOLS)/profiles/firewalls
 
 .NOTPARALLEL:
-.PHONY: build skerry image dist node-tools up down test race cover vulncheck e2e-tools e2e long slow upgrade-test soak move-faults parity bench corpus lint golangci-lint generate check-generated check-versions
+.PHONY: build skerry image dist node-tools profile-tools up down test race cover vulncheck e2e-tools e2e long slow upgrade-test soak move-faults parity bench corpus lint golangci-lint generate check-generated check-versions
 
 build: skerry
 	@test -e bin/skerry-lab || echo "The first build compiles Kubernetes itself: about 15 minutes on two cores. Later ones take seconds."
@@ -46,6 +47,12 @@ node-tools:
 	hack/install-debian.sh containerd:containerd ctr:containerd nft:nftables iptables:iptables conntrack:conntrack ip:iproute2 \
 		nsenter:util-linux unshare:util-linux sysctl:procps busybox:busybox-static
 	hack/install-conda.sh $(TOOLS)/nodes kubernetes-node=1.34.3 cni-plugins=1.3.0 runc=1.4.1 coredns=1.8.4
+
+# What the lab's profiles and --network-policies add. None of these packages has a service.
+profile-tools: node-tools $(FIREWALLS)
+	hack/install-debian.sh ipset:ipset dbus-daemon:dbus-daemon /usr/lib/python3/dist-packages/firewall:python3-firewall \
+		/usr/lib/python3/dist-packages/nftables:python3-nftables
+	go -C lab build -ldflags '-s -w' -o $(TOOLS)/profiles/nodenet ./nodenet
 
 up: build
 	bin/skerry-lab up $(LAB_FLAGS)
@@ -90,7 +97,7 @@ vulncheck: $(GOVULNCHECK)
 LIMITS_MEMORY := 1073741824
 LIMITS_PACKAGES = $(sort $(dir $(shell grep -rlE '^func Test\w*Limit' ./internal)))
 
-e2e-tools: node-tools build $(PROMTOOL)
+e2e-tools: profile-tools build $(PROMTOOL)
 	hack/install-debian.sh node:nodejs npm:npm chromium:chromium
 	hack/install-conda.sh $(TOOLS)/s3 seaweedfs=4.18
 	hack/install-conda.sh $(TOOLS)/restic restic=0.18.1
@@ -99,11 +106,15 @@ e2e-tools: node-tools build $(PROMTOOL)
 	cd test/e2e/client && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
 	$(MAKE) --no-print-directory image IMAGE=localhost/skerry:e2e ARCHES=$$(go env GOARCH) PUSH=
 
+# make e2e PROFILE=k3s
+PROFILE ?=
+
 e2e: e2e-tools
 	$(MAKE) --no-print-directory dist PLATFORMS=linux/$$(go env GOARCH)
 	go test -count=1 -vet=off -exec 'prlimit --data=$(LIMITS_MEMORY) --cpu=30' -run Limit $(LIMITS_PACKAGES)
 	$(TEST_LABS) -tags e2e -run ^TestRestic ./internal/minecraft/world
-	$(TEST_LABS) -timeout 30m -parallel 8 -tags e2e -skip '^Test(Slow|Upgrade)' -v ./test/e2e
+	$(TEST_LABS) -tags e2e -run ^TestKubectlAndHelm ./internal/minecraft/specpolicy
+	$(TEST_LABS) -timeout 30m -parallel 8 -tags e2e -skip '^Test(Slow|Upgrade)' -v ./test/e2e -profile '$(PROFILE)'
 	$(TEST_LABS) -timeout 15m -run $(OWN_LABS) -v ./test/integration
 	$(MAKE) --no-print-directory parity ROUNDS=1
 	$(MAKE) --no-print-directory soak ROUNDS=1
@@ -216,3 +227,10 @@ $(GOVULNCHECK):
 $(PROMTOOL):
 	mkdir -p $(TOOLS)/prometheus && cd $(TOOLS)/prometheus && apt-get update -qq && apt-get download -qq prometheus && \
 	dpkg-deb --fsys-tarfile prometheus_*.deb | tar -x --strip-components=2 ./usr/bin/promtool && rm prometheus_*.deb
+
+# Unpacked, as installing them could filter this machine's own traffic. A node lays the folder over its /usr and /etc.
+$(FIREWALLS):
+	rm -rf $@.new && mkdir -p $@.new && cd $@.new && apt-get update -qq && apt-get download -qq ufw firewalld && \
+	for package in *.deb; do dpkg-deb --extract $$package . && rm $$package || exit; done
+	cd $@.new && if [ -d lib/ufw ]; then mv lib/ufw usr/lib; fi && cp usr/share/ufw/ufw.conf usr/share/ufw/iptables/*.rules etc/ufw
+	mv $@.new $@

@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
 # Usage: install-debian.sh PROGRAM:PACKAGE...
-# Installs the package of each program that is missing.
+# Installs the package of each program that is missing. For a library, give the path of one of its files.
 set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
 
 missing=()
 for pair in "$@"; do
-  command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
+  wanted=${pair%:*}
+  command -v "$wanted" >/dev/null || [[ $wanted == /* && -e $wanted ]] || missing+=("${pair#*:}")
 done
 if [ ${#missing[@]} -gt 0 ]; then
   if [ "$(id -u)" != 0 ] || ! command -v apt-get >/dev/null; then

@@ -12,7 +12,9 @@ type Config struct {
 	Address netip.AddrPort
 	// NodeAddresses are those of the real node that the control plane runs on. Process nodes have none.
 	NodeAddresses []netip.Addr
-	ServiceRanges []netip.Prefix
+	// PublicAddresses are where other clusters reach that node.
+	PublicAddresses []netip.Addr
+	ServiceRanges   []netip.Prefix
 	// ExtraArgs are for the API server.
 	ExtraArgs []string
 }

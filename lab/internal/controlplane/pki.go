@@ -15,6 +15,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"k8s.io/client-go/tools/clientcmd"
@@ -122,7 +123,7 @@ func IssueKubeconfig(dir, path, server, user string, groups ...string) error {
 func (c Config) servingTemplate() *x509.Certificate {
 	kubernetesService := c.ServiceRanges[0].Addr().Next()
 	addresses := []net.IP{c.Address.Addr().AsSlice(), kubernetesService.AsSlice()}
-	for _, address := range c.NodeAddresses {
+	for _, address := range slices.Concat(c.NodeAddresses, c.PublicAddresses) {
 		addresses = append(addresses, address.AsSlice())
 	}
 	return &x509.Certificate{

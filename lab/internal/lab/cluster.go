@@ -23,10 +23,11 @@ func (c *Cluster) controlPlane() controlplane.Config {
 	if c.lab.Nodes == realNodes {
 		site := c.site()
 		return controlplane.Config{
-			Address:       c.APIServer,
-			NodeAddresses: site.Nodes()[0].Addresses(),
-			ServiceRanges: site.ServiceRanges(),
-			ExtraArgs:     c.lab.APIServerFlags,
+			Address:         c.APIServer,
+			NodeAddresses:   site.Nodes()[0].Addresses(),
+			PublicAddresses: site.Nodes()[0].PublicAddresses(),
+			ServiceRanges:   site.ServiceRanges(),
+			ExtraArgs:       c.lab.APIServerFlags,
 		}
 	}
 	return controlplane.Config{
@@ -36,8 +37,16 @@ func (c *Cluster) controlPlane() controlplane.Config {
 	}
 }
 
-// publicAddress is where the cluster's own nodes reach its API server, and where edges reach the hub's.
+// publicAddress is where edges reach the hub's API server.
 func (c *Cluster) publicAddress() netip.AddrPort {
+	if public := c.controlPlane().PublicAddresses; len(public) > 0 {
+		return netip.AddrPortFrom(public[0], c.APIServer.Port())
+	}
+	return c.APIServer
+}
+
+// localAddress is where the cluster's own nodes reach its API server.
+func (c *Cluster) localAddress() netip.AddrPort {
 	if nodes := c.controlPlane().NodeAddresses; len(nodes) > 0 {
 		return netip.AddrPortFrom(nodes[0], c.APIServer.Port())
 	}

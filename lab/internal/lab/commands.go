@@ -67,6 +67,8 @@ func upCommand() *cobra.Command {
 		Short: "Start the lab, or resume it with its data",
 		Args:  cobra.NoArgs,
 		RunE: onLab(func(cmd *cobra.Command, l *Lab, _ []string) error {
+			options.distinctCIDRs = cmd.Flags().Changed("same-cidrs") && !options.SameCIDRs
+			options.noNetworkPolicies = cmd.Flags().Changed("network-policies") && !options.NetworkPolicies
 			return l.up(cmd.Context(), options, progress.New(cmd.ErrOrStderr()), cmd.OutOrStdout())
 		}),
 	}
@@ -79,6 +81,9 @@ func upCommand() *cobra.Command {
 		"process, or real for kubelets in network namespaces, which needs root; unset, the lab's, or process")
 	flags.BoolVar(&options.DualStack, "dual-stack", false, "real nodes: give every network IPv6 too")
 	flags.BoolVar(&options.SameCIDRs, "same-cidrs", false, "real nodes: give all clusters the same ranges, as k3s does")
+	flags.StringVar((*string)(&options.Profile), "profile", "", "real nodes: the kind of hosts, which is k3s, ipam or cloud")
+	flags.BoolVar(&options.NetworkPolicies, "network-policies", false, "real nodes: enforce NetworkPolicies, with the controller that k3s has")
+	flags.BoolVar(&options.KeepPorts, "keep-ports", false, "real nodes: home routers keep source ports, and do not pick random ones")
 	flags.StringVar(&options.Kubernetes, "kubernetes", "",
 		"a `folder` with kube-apiserver and the other programs of the Kubernetes release to run")
 	flags.StringArrayVar(&options.apiFlags, "api-server-flag", nil, "a further flag for every API server, as --NAME=VALUE; may be repeated")
@@ -149,14 +154,21 @@ func restoreCommand() *cobra.Command {
 
 func execCommand() *cobra.Command {
 	var host string
+	var inNode bool
 	cmd := &cobra.Command{
 		Use:   "exec [--on HOST] COMMAND...",
 		Short: "Real nodes: run a command in the lab's network",
 		Args:  cobra.MinimumNArgs(1),
-		RunE:  onLab(func(_ *cobra.Command, l *Lab, args []string) error { return l.exec(host, args) }),
+		RunE: onLab(func(_ *cobra.Command, l *Lab, args []string) error {
+			if inNode {
+				return l.execInNode(host, args)
+			}
+			return l.exec(host, args)
+		}),
 	}
 	cmd.Flags().SetInterspersed(false)
 	cmd.Flags().StringVar(&host, "on", realnode.Client, "where: client, which plays the internet, a node, EDGE.lan or EDGE.nat")
+	cmd.Flags().BoolVar(&inNode, "in-node", false, "also use the node's files and sockets, as ufw, firewall-cmd and ctr need to")
 	return cmd
 }
 

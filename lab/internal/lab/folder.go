@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"skerry.dev/skerry/internal/kube/scheme"
+	"skerry.dev/skerry/lab/internal/realnode"
 )
 
 const hubName = "hub"
@@ -27,9 +28,12 @@ const (
 
 // Layout is what a lab is given when it is made, and keeps.
 type Layout struct {
-	Nodes     string `json:"nodes"`
-	DualStack bool   `json:"dualStack,omitempty"`
-	SameCIDRs bool   `json:"sameCIDRs,omitempty"`
+	Nodes           string           `json:"nodes"`
+	DualStack       bool             `json:"dualStack,omitempty"`
+	SameCIDRs       bool             `json:"sameCIDRs,omitempty"`
+	Profile         realnode.Profile `json:"profile,omitempty"`
+	NetworkPolicies bool             `json:"networkPolicies,omitempty"`
+	KeepPorts       bool             `json:"keepPorts,omitempty"`
 	// Kubernetes is a folder with the programs of another release, to run in place of the lab's own.
 	Kubernetes string `json:"kubernetes,omitempty"`
 }

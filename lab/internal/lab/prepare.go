@@ -40,7 +40,7 @@ func (l *Lab) prepare(ctx context.Context, options upOptions) error {
 		return err
 	}
 	if l.Nodes == realNodes {
-		if err := useNodeTools(); err != nil {
+		if err := l.useNodeTools(); err != nil {
 			return err
 		}
 		_, err := l.network()
@@ -87,8 +87,11 @@ func findKubernetes(folder string) (string, error) {
 
 // setLayout gives a new lab its layout, and refuses options that contradict an existing lab's.
 func (l *Lab) setLayout(options upOptions) error {
+	if err := options.Profile.Validate(); err != nil {
+		return err
+	}
 	if len(l.Clusters) == 0 {
-		l.Layout = options.Layout
+		l.Layout = options.newLayout()
 		l.APIServerFlags = options.apiFlags
 		l.Nodes = cmp.Or(options.Nodes, processNodes)
 	}
@@ -96,6 +99,9 @@ func (l *Lab) setLayout(options upOptions) error {
 	otherFlags := len(options.apiFlags) > 0 && !slices.Equal(options.apiFlags, l.APIServerFlags)
 	otherNodes := options.Nodes != "" && options.Nodes != l.Nodes
 	otherNetwork := (options.DualStack && !l.DualStack) || (options.SameCIDRs && !l.SameCIDRs)
+	otherProfile := options.Profile != "" && options.Profile != l.Profile
+	otherHosts := (options.NetworkPolicies && !l.NetworkPolicies) || (options.KeepPorts && !l.KeepPorts)
+	hasOwnHosts := l.Profile != "" || l.NetworkPolicies || l.KeepPorts
 	needsRealNodes := l.DualStack || l.SameCIDRs || len(options.nodeCounts) > 0 || len(options.load) > 0
 
 	const advice = "use another --dir, or delete that folder"
@@ -106,6 +112,10 @@ func (l *Lab) setLayout(options upOptions) error {
 		return fmt.Errorf("the lab in %s was made with another --api-server-flag: %s", l.dir, advice)
 	case l.Nodes != processNodes && l.Nodes != realNodes:
 		return fmt.Errorf("--nodes %s is not known: use process or real", l.Nodes)
+	case otherProfile || otherHosts:
+		return fmt.Errorf("the lab in %s was made with other --profile, --network-policies or --keep-ports: %s", l.dir, advice)
+	case l.Nodes == processNodes && hasOwnHosts:
+		return errors.New("--profile, --network-policies and --keep-ports need --nodes real")
 	case otherNodes || otherNetwork:
 		return fmt.Errorf("the lab in %s was made with other --nodes, --dual-stack or --same-cidrs: %s", l.dir, advice)
 	case l.Nodes == processNodes && needsRealNodes:
@@ -114,12 +124,26 @@ func (l *Lab) setLayout(options upOptions) error {
 	return nil
 }
 
+// newLayout adds what the profile brings, except where a flag has declined it.
+func (o upOptions) newLayout() Layout {
+	layout := o.Layout
+	if layout.Profile == realnode.K3s {
+		layout.SameCIDRs = !o.distinctCIDRs
+		layout.NetworkPolicies = !o.noNetworkPolicies
+	}
+	return layout
+}
+
 func (l *Lab) addClusters(ctx context.Context, options upOptions) error {
 	edges := options.edges
 	if edges == nil && len(l.Clusters) == 0 {
 		edges = []string{"edge-1", "edge-2"}
 	}
-	l.ensureCluster(ctx, hubName, options.nodeCounts[hubName])
+	hubNodes := 0
+	if l.Profile == realnode.Cloud {
+		hubNodes = realnode.CloudNodes
+	}
+	l.ensureCluster(ctx, hubName, hubNodes)
 	for _, name := range edges {
 		if !validEdgeName(name) {
 			return fmt.Errorf("%q cannot be an edge's name: use a DNS label (lower-case letters, digits and hyphens) other than %s and %s",

@@ -48,6 +48,7 @@ func TestLabFileKeepsItsFormat(t *testing.T) {
 func TestAnExistingLabKeepsItsLayout(t *testing.T) {
 	plain := Layout{Nodes: processNodes}
 	dualStack := Layout{Nodes: realNodes, DualStack: true}
+	k3s := Layout{Nodes: realNodes, Profile: "k3s", NetworkPolicies: true}
 	tests := []struct {
 		name    string
 		stored  Layout
@@ -61,6 +62,10 @@ func TestAnExistingLabKeepsItsLayout(t *testing.T) {
 		{name: "other ranges", stored: dualStack, options: upOptions{Layout: Layout{SameCIDRs: true}}, refusal: "other --nodes"},
 		{name: "another release", stored: plain, options: upOptions{Layout: Layout{Kubernetes: "/a"}}, refusal: "another --kubernetes"},
 		{name: "other flags", stored: plain, options: upOptions{apiFlags: []string{"--v=2"}}, refusal: "another --api-server-flag"},
+		{name: "another profile", stored: dualStack, options: upOptions{Layout: Layout{Profile: "k3s"}}, refusal: "other --profile"},
+		{name: "an unknown profile", stored: dualStack, options: upOptions{Layout: Layout{Profile: "eks"}}, refusal: "eks is not known"},
+		{name: "other routers", stored: dualStack, options: upOptions{Layout: Layout{KeepPorts: true}}, refusal: "--keep-ports"},
+		{name: "k3s with its own ranges", stored: k3s, options: upOptions{Layout: Layout{Profile: "k3s"}}},
 		{name: "an image for process nodes", stored: plain, options: upOptions{load: []string{"a.tar"}}, refusal: "need --nodes real"},
 	}
 	for _, test := range tests {
@@ -77,5 +82,17 @@ func TestAnExistingLabKeepsItsLayout(t *testing.T) {
 				t.Errorf("the layout became %+v", l.Layout)
 			}
 		})
+	}
+}
+
+func TestK3sBringsWhatNoFlagDeclines(t *testing.T) {
+	k3s := Layout{Nodes: realNodes, Profile: "k3s"}
+	whole := upOptions{Layout: k3s}.newLayout()
+	if !whole.SameCIDRs || !whole.NetworkPolicies {
+		t.Errorf("with no flags, the layout is %+v", whole)
+	}
+	declined := upOptions{Layout: k3s, distinctCIDRs: true, noNetworkPolicies: true}.newLayout()
+	if declined != k3s {
+		t.Errorf("with both declined, the layout is %+v", declined)
 	}
 }

@@ -7,10 +7,8 @@ import (
 	"net"
 	"net/netip"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -36,20 +34,24 @@ func (l *Lab) networkService() service {
 
 func (c *Cluster) site() realnode.Site {
 	return realnode.Site{
-		Name:      c.Name,
-		Index:     slices.Index(c.lab.Clusters, c),
-		NodeCount: c.NodeCount,
-		DualStack: c.lab.DualStack,
-		SameCIDRs: c.lab.SameCIDRs,
+		Name:            c.Name,
+		Index:           slices.Index(c.lab.Clusters, c),
+		NodeCount:       c.NodeCount,
+		DualStack:       c.lab.DualStack,
+		SameCIDRs:       c.lab.SameCIDRs,
+		Profile:         c.lab.Profile,
+		NetworkPolicies: c.lab.NetworkPolicies,
+		KeepPorts:       c.lab.KeepPorts,
+		APIPort:         c.APIServer.Port(),
 	}
 }
 
-func useNodeTools() error {
+func (l *Lab) useNodeTools() error {
 	bin, err := findBinaries()
 	if err != nil {
 		return err
 	}
-	return realnode.UseTools(filepath.Dir(bin.lab))
+	return l.hub().site().UseTools(filepath.Dir(bin.lab))
 }
 
 // startNetwork prepares what all real nodes share. Clusters that outlived their network are stopped.
@@ -128,36 +130,23 @@ func (c *Cluster) setLink(ctx context.Context, connected bool) error {
 	return network.SetLink(ctx, c.site(), connected)
 }
 
-// exec replaces this process with a command on one of the lab's hosts.
-func (l *Lab) exec(host string, command []string) error {
-	network, err := l.network()
+func (l *Lab) bootNode(ctx context.Context, name string) error {
+	_, node, err := l.node(name)
 	if err != nil {
 		return err
 	}
-	hosts := []string{realnode.Client}
-	for _, c := range l.Clusters {
-		hosts = append(hosts, c.site().Hosts()...)
-	}
-	if !slices.Contains(hosts, host) {
-		return fmt.Errorf("the lab has no host %q: choose from %s", host, strings.Join(hosts, ", "))
-	}
-	command = network.Command(host, command...)
-	program, err := exec.LookPath(command[0])
-	if err != nil {
-		return err
-	}
-	return syscall.Exec(program, command, os.Environ())
+	return node.Boot(ctx, l.imageDir(), l.Kubernetes)
 }
 
-func (l *Lab) bootNode(ctx context.Context, name string) error {
+func (l *Lab) node(name string) (*Cluster, realnode.Node, error) {
 	for _, c := range l.Clusters {
 		for _, node := range c.site().Nodes() {
 			if node.Name() == name {
-				return node.Boot(ctx, l.imageDir(), l.Kubernetes)
+				return c, node, nil
 			}
 		}
 	}
-	return fmt.Errorf("the lab has no node %q", name)
+	return nil, realnode.Node{}, fmt.Errorf("the lab has no node %q", name)
 }
 
 func (s *supervisor) runRealNodes(ctx context.Context) error {
@@ -169,7 +158,7 @@ func (s *supervisor) runRealNodes(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := useNodeTools(); err != nil {
+	if err := s.lab.useNodeTools(); err != nil {
 		return err
 	}
 
@@ -191,7 +180,7 @@ func (s *supervisor) runRealNodes(ctx context.Context) error {
 	if err := site.CreateAddons(ctx, c); err != nil {
 		return err
 	}
-	apiServer := "https://" + s.publicAddress().String()
+	apiServer := "https://" + s.localAddress().String()
 	for _, node := range site.Nodes() {
 		child, err := node.Start(network, s.path(), apiServer, s.bin.lab, "boot-node", node.Name(), "--dir", s.lab.dir)
 		if err != nil {

@@ -76,6 +76,9 @@ func (l *Lab) setUpSkerry(ctx context.Context, reporter *progress.Reporter, sinc
 				return err
 			}
 		}
+		if err := c.declarePodRanges(ctx, reporter, hubClient); err != nil {
+			return err
+		}
 		if err := c.annotateRouter(ctx); err != nil {
 			return err
 		}

@@ -27,6 +27,9 @@ type upOptions struct {
 	noExample  bool
 	bare       bool
 	detach     bool
+	// These are set by a flag that is given as false.
+	distinctCIDRs     bool
+	noNetworkPolicies bool
 }
 
 func (l *Lab) up(ctx context.Context, options upOptions, reporter *progress.Reporter, out io.Writer) error {

@@ -40,10 +40,10 @@ var dnsLabels = map[string]string{"k8s-app": "kube-dns"}
 func (s Site) CreateAddons(ctx context.Context, c client.Client) error {
 	objects := append(s.dnsObjects(), localvolume.DefaultClass())
 	for _, node := range s.Nodes() {
-		objects = append(objects, &corev1.Node{
-			ObjectMeta: metav1.ObjectMeta{Name: node.Name()},
-			Spec:       corev1.NodeSpec{PodCIDRs: toStrings(node.podRanges())},
-		})
+		objects = append(objects, node.object())
+	}
+	if s.usesNodenet() {
+		objects = append(objects, nodenetObjects()...)
 	}
 	for _, obj := range objects {
 		if err := createIfMissing(ctx, c, obj); err != nil {
@@ -51,6 +51,23 @@ func (s Site) CreateAddons(ctx context.Context, c client.Client) error {
 		}
 	}
 	return nil
+}
+
+func (n Node) object() *corev1.Node {
+	node := &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: n.Name()},
+		Spec:       corev1.NodeSpec{PodCIDRs: toStrings(n.podCIDRs())},
+	}
+	if !n.Site.inCloud() {
+		return node
+	}
+	// No cloud controller reports the public address, so it is given as Skerry's docs say.
+	node.Annotations = map[string]string{"gateway.submariner.io/public-ip": "ipv4:" + n.PublicAddresses()[0].String()}
+	// The pools are routed to the first node, and only the active gateway serves them.
+	if n.Index == 0 {
+		node.Labels = map[string]string{"submariner.io/gateway": "true"}
+	}
+	return node
 }
 
 func createIfMissing(ctx context.Context, c client.Client, obj client.Object) error {

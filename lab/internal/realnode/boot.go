@@ -45,19 +45,26 @@ func (n Node) Boot(ctx context.Context, imageDir, release string) error {
 
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	if err := startDaemon(dir, fail, "containerd", "--config", containerdConfig); err != nil {
+	node := daemons{logDir: dir, fail: fail}
+	if err := n.startFirewall(ctx, node); err != nil {
+		return err
+	}
+	if err := node.start("containerd", "containerd", "--config", containerdConfig); err != nil {
 		return err
 	}
 	if err := waitForFile(ctx, containerdSocket); err != nil {
-		return context.Cause(ctx)
+		return err
 	}
 	if err := loadImages(ctx, imageDir); err != nil {
 		return err
 	}
-	if err := startDaemon(dir, fail, filepath.Join(release, "kubelet"), n.kubeletArgs()...); err != nil {
+	if err := n.startNodenet(ctx, node); err != nil {
 		return err
 	}
-	if err := startDaemon(dir, fail, filepath.Join(release, "kube-proxy"), n.proxyArgs(release)...); err != nil {
+	if err := node.start("kubelet", filepath.Join(release, "kubelet"), n.kubeletArgs()...); err != nil {
+		return err
+	}
+	if err := node.start("kube-proxy", filepath.Join(release, "kube-proxy"), n.proxyArgs(release)...); err != nil {
 		return err
 	}
 	<-ctx.Done()
@@ -76,25 +83,34 @@ func (n Node) holdsThisProcess() bool {
 	return strings.HasSuffix(initDir, nodeDir("", n.Name()))
 }
 
-// startDaemon starts a program with its log in dir, and calls fail when it ends.
-func startDaemon(dir string, fail context.CancelCauseFunc, program string, args ...string) error {
-	log := filepath.Join(dir, filepath.Base(program)+".log")
+// daemons starts a node's programs, and calls fail when one ends.
+type daemons struct {
+	logDir string
+	fail   context.CancelCauseFunc
+}
+
+func (d daemons) start(name, program string, args ...string) error {
+	log := filepath.Join(d.logDir, name+".log")
 	child, err := process.Start(exec.Command(program, args...), log) //nolint:noctx // It ends with the node.
 	if err != nil {
 		return err
 	}
 	go func() {
 		<-child.Exited
-		fail(process.Failure(program, log))
+		d.fail(process.Failure(name, log))
 	}()
 	return nil
 }
 
 func waitForFile(ctx context.Context, path string) error {
-	return wait.PollUntilContextCancel(ctx, pollInterval, true, func(context.Context) (bool, error) {
+	err := wait.PollUntilContextCancel(ctx, pollInterval, true, func(context.Context) (bool, error) {
 		_, err := os.Stat(path)
 		return err == nil, nil
 	})
+	if err != nil {
+		return context.Cause(ctx)
+	}
+	return nil
 }
 
 func (n Node) kubeletArgs() []string {
@@ -107,8 +123,8 @@ func (n Node) kubeletArgs() []string {
 
 func (n Node) proxyArgs(release string) []string {
 	mode := "nftables"
-	if release != "" {
-		// Every release has this one.
+	// Every release has iptables mode, and k3s uses it.
+	if release != "" || n.Site.Profile == K3s {
 		mode = "iptables"
 	}
 	return []string{

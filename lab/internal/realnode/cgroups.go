@@ -23,6 +23,8 @@ const (
 	// cgroupsFile, in a node's folder, lists its cgroups from before they are made until they are gone.
 	cgroupsFile  = "cgroups"
 	cgroupPrefix = "skerry-lab-"
+	// daemonsCgroup holds a node's own programs in version 2.
+	daemonsCgroup = "daemons"
 )
 
 func unifiedCgroups() bool {
@@ -108,6 +110,27 @@ func inheritCpuset(group string) error {
 		}
 	}
 	return nil
+}
+
+// firstProcess returns the ID of a process that runs on the node in dir itself, and not in one of its pods.
+func firstProcess(dir string) (string, error) {
+	list, err := os.ReadFile(filepath.Join(dir, cgroupsFile))
+	if err != nil {
+		return "", err
+	}
+	group, _, _ := strings.Cut(string(list), "\n")
+	if unifiedCgroups() {
+		group = filepath.Join(group, daemonsCgroup)
+	}
+	processes, err := os.ReadFile(filepath.Join(group, "cgroup.procs"))
+	if err != nil {
+		return "", err
+	}
+	pid, _, found := strings.Cut(string(processes), "\n")
+	if !found {
+		return "", errors.New("it has no process")
+	}
+	return pid, nil
 }
 
 // RemoveCgroups removes the cgroups of a cluster's nodes. As that fails while any has a process,
@@ -205,7 +228,7 @@ func mountUnified() error {
 	if err := mount("cgroup2", cgroupRoot, "cgroup2", 0, ""); err != nil {
 		return err
 	}
-	daemons := filepath.Join(cgroupRoot, "daemons")
+	daemons := filepath.Join(cgroupRoot, daemonsCgroup)
 	if err := os.Mkdir(daemons, 0o755); err != nil {
 		return err
 	}

@@ -58,6 +58,11 @@ func (n Node) prepareDir(clusterDir, dir, apiServer string) error {
 	if err := controlplane.IssueKubeconfig(clusterDir, proxy, apiServer, "system:kube-proxy"); err != nil {
 		return err
 	}
+	if n.Site.usesNodenet() {
+		if err := controlplane.IssueKubeconfig(clusterDir, filepath.Join(dir, nodenetKubeconfig), apiServer, nodenet); err != nil {
+			return err
+		}
+	}
 	return n.writeConfig(clusterDir, dir)
 }
 
@@ -72,6 +77,15 @@ func isolatedCommand(cgroups, command []string) []string {
 	const enter = `while [ "$1" != -- ]; do echo 0 >"$1/cgroup.procs" || exit; shift; done; shift; exec unshare --cgroup "$@"`
 	innerShell := []string{"sh", "-c", enter, "enter"}
 	return slices.Concat(unshare, outerShell, innerShell, cgroups, []string{"--"}, command)
+}
+
+// Command returns the command line that runs command inside a running node, where its files and its sockets are.
+func (n Node) Command(clusterDir string, command ...string) ([]string, error) {
+	pid, err := firstProcess(nodeDir(clusterDir, n.Name()))
+	if err != nil {
+		return nil, fmt.Errorf("the node %s is not running: %w", n.Name(), err)
+	}
+	return append([]string{"nsenter", "--target", pid, "--net", "--mount", "--pid", "--uts", "--"}, command...), nil
 }
 
 // Stop ends a started node at once, as a power cut would.

@@ -22,15 +22,24 @@ const Client = "client"
 // Site is one cluster, with the network that it stands in. Its lists have IPv4 first, then IPv6 if it is dual-stack.
 type Site struct {
 	Name string
-	// Index is 0 for the hub, which is on the public network. Any other site is behind NAT.
+	// Index is 0 for the hub. Any other site is behind a home router.
 	Index     int
 	NodeCount int
 	DualStack bool
 	// SameCIDRs gives the site the ranges of every k3s cluster, in every home network.
 	SameCIDRs bool
+	Profile   Profile
+	// NetworkPolicies has each node run a controller that enforces them.
+	NetworkPolicies bool
+	// KeepPorts has the home router keep a connection's source port, where that is free.
+	KeepPorts bool
+	// APIPort is the API server's, on the first node.
+	APIPort uint16
 }
 
-func (s Site) behindNAT() bool { return s.Index > 0 }
+func (s Site) isHub() bool { return s.Index == 0 }
+
+func (s Site) behindNAT() bool { return !s.isHub() || s.inCloud() }
 
 // publicAddresses are those of a host on the public network, which uses the ranges that are reserved for documentation.
 func publicAddresses(host int, dualStack bool) []netip.Prefix {
@@ -63,6 +72,9 @@ func (s Site) localAddresses(host int) []netip.Prefix {
 	if !s.behindNAT() {
 		return publicAddresses(host, s.DualStack)
 	}
+	if s.inCloud() {
+		return families(s.DualStack, fmt.Sprintf("172.31.0.%d/24", host), fmt.Sprintf("fd00:172:31::%d/64", host))
+	}
 	lan := s.rangeNumbers().lan
 	return families(s.DualStack, fmt.Sprintf("192.168.%d.%d/24", lan, host), fmt.Sprintf("fd00:192:%d::%d/64", lan, host))
 }
@@ -92,8 +104,11 @@ func (s Site) Hosts() (hosts []string) {
 	for _, node := range s.Nodes() {
 		hosts = append(hosts, node.Name())
 	}
+	if !s.isHub() {
+		hosts = append(hosts, s.lanHost())
+	}
 	if s.behindNAT() {
-		hosts = append(hosts, s.lanHost(), s.natHost())
+		hosts = append(hosts, s.natHost())
 	}
 	return hosts
 }
@@ -124,17 +139,32 @@ func (n Node) Name() string {
 func (n Node) interfaceAddresses() []netip.Prefix { return n.Site.localAddresses(10 + n.Index) }
 
 // Addresses are the node's own.
-func (n Node) Addresses() (addresses []netip.Addr) {
-	for _, prefix := range n.interfaceAddresses() {
+func (n Node) Addresses() []netip.Addr { return addressesOf(n.interfaceAddresses()) }
+
+func (n Node) publicPrefixes() []netip.Prefix { return publicAddresses(10+n.Index, n.Site.DualStack) }
+
+// PublicAddresses are those at which the public network reaches a node of the hub. An edge's nodes have none.
+func (n Node) PublicAddresses() []netip.Addr {
+	if !n.Site.isHub() {
+		return nil
+	}
+	return addressesOf(n.publicPrefixes())
+}
+
+func addressesOf(prefixes []netip.Prefix) (addresses []netip.Addr) {
+	for _, prefix := range prefixes {
 		addresses = append(addresses, prefix.Addr())
 	}
 	return addresses
 }
 
-func (n Node) podRanges() []netip.Prefix {
-	pods := n.Site.rangeNumbers().pods
-	v4 := fmt.Sprintf("10.%d.%d.0/24", pods, n.Index)
-	v6 := fmt.Sprintf("fd00:10:%d:%d::/64", pods, n.Index)
+// podRanges hold the addresses of the node's pods.
+func (n Node) podRanges() []netip.Prefix { return n.subnets(n.Site.rangeNumbers().pods) }
+
+// subnets are the node's part of the ranges with the given number.
+func (n Node) subnets(number int) []netip.Prefix {
+	v4 := fmt.Sprintf("10.%d.%d.0/24", number, n.Index)
+	v6 := fmt.Sprintf("fd00:10:%d:%d::/64", number, n.Index)
 	return families(n.Site.DualStack, v4, v6)
 }
 

@@ -11,9 +11,9 @@ import (
 // backbone is the namespace with the bridge that is the public network.
 const backbone = "the.internet"
 
-// natRules make a home router: connections go out with a random port, and none come in.
+// natRules make a home router: connections go out, and none come in. The placeholder is for the flags of masquerade.
 const natRules = `table inet nat {
-	chain postrouting { type nat hook postrouting priority srcnat; oifname "wan" masquerade fully-random; }
+	chain postrouting { type nat hook postrouting priority srcnat; oifname "wan" masquerade %s; }
 	chain forward { type filter hook forward priority filter; iifname "wan" ct state != { established, related } drop; }
 	chain input { type filter hook input priority filter; iifname "wan" meta l4proto { tcp, udp } ct state new drop; }
 }`
@@ -35,19 +35,27 @@ func BuildNetwork(ctx context.Context, sites []Site) error {
 		return fmt.Errorf("mounting a private /run: %w", err)
 	}
 	s := &script{ctx: ctx}
-	dualStack := sites[0].DualStack
+	hub := sites[0]
+	dualStack := hub.DualStack
 	s.addHost(backbone, plainHost, dualStack)
 	s.addBridge(backbone)
 	s.addHost(Client, plainHost, dualStack)
 	s.plug(Client, "eth0", backbone, "client", publicAddresses(2, dualStack))
+	s.routeToCloud(Client, hub)
 	for _, site := range sites {
-		if site.behindNAT() {
+		if site.inCloud() {
+			s.addCloudNetwork(site)
+		}
+		if !site.isHub() {
 			s.addHomeNetwork(site)
+			s.routeToCloud(site.natHost(), hub)
 		}
 		for _, node := range site.Nodes() {
 			s.addHost(node.Name(), nodeHost, dualStack)
 			s.attach(site, node.Name(), node.Index, node.interfaceAddresses())
-			s.routePods(node)
+			if !site.usesFlannel() {
+				s.routePods(node)
+			}
 		}
 	}
 	return s.err
@@ -95,7 +103,11 @@ func (s *script) addHomeNetwork(site Site) {
 	s.plug(router, "wan", backbone, portName(site, 0), publicAddresses(100+site.Index, site.DualStack))
 	s.addBridge(router)
 	s.addAddresses(router, "br0", site.localAddresses(1))
-	s.nft(router, natRules)
+	ports := "fully-random"
+	if site.KeepPorts {
+		ports = ""
+	}
+	s.nft(router, fmt.Sprintf(natRules, ports))
 	s.addHost(site.lanHost(), plainHost, site.DualStack)
 	s.attach(site, site.lanHost(), MaxNodes, site.localAddresses(2))
 }
@@ -114,6 +126,10 @@ func (s *script) attach(site Site, host string, port int, addresses []netip.Pref
 		return
 	}
 	s.plug(host, "eth0", site.natHost(), portName(site, port), addresses)
+	if site.inCloud() {
+		s.ip(host, "link set eth0 mtu %d", site.mtu())
+		s.ip(site.natHost(), "link set %s mtu %d", portName(site, port), site.mtu())
+	}
 	for _, gateway := range site.localAddresses(1) {
 		s.ip(host, "route add default via %s", gateway.Addr())
 	}
@@ -128,12 +144,17 @@ func (s *script) routePods(node Node) {
 				s.ip(node.Name(), "route add %s via %s", other.podRanges()[family], other.Addresses()[family])
 			}
 		}
-		protocol := "ip"
-		if pods.Addr().Is6() {
-			protocol = "ip6"
-		}
+		protocol := nftProtocol(pods.Addr())
 		fmt.Fprintf(&masquerade, `oifname "eth0" %[1]s saddr %[2]s %[1]s daddr != %[2]s masquerade; `, protocol, pods)
 	}
 	const table = "table inet lab { chain postrouting { type nat hook postrouting priority srcnat + 1; %s}; }"
 	s.nft(node.Name(), fmt.Sprintf(table, masquerade.String()))
+}
+
+// nftProtocol is nftables' word for an address's family.
+func nftProtocol(address netip.Addr) string {
+	if address.Is6() {
+		return "ip6"
+	}
+	return "ip"
 }

@@ -109,7 +109,7 @@ func (n bareNode) apply(t *testing.T) {
 // savedRules lists the filter tables of iptables, both as text and as the kernel has them.
 func savedRules(t *testing.T, node Net) string {
 	return node.Run(t, `for family in ip ip6; do
-  ${family}tables -S
+  ${family}tables -S | grep -Ev 'KUBE-(POD-FW|NWPLCY)' # The policy controller renames these at each pass.
   for chain in INPUT FORWARD; do
     nft --stateless --debug=netlink list chain $family filter $chain 2>/dev/null | grep '^  \[' | sed 's/counter .*/counter/'
   done

@@ -66,7 +66,8 @@ var stories = map[string]func(*testing.T, platform){
 
 func TestOnRealNodes(t *testing.T) {
 	unchanged := watchMachine(t)
-	lab := Start(t, append(loadImages(t), "--load", buildRestic(t), "--nodes", "real", "--bare", "--dual-stack", "--node-count", "edge-1=2")...)
+	flags := onRealNodes("--load", buildRestic(t), "--bare", "--dual-stack", "--node-count", "edge-1=2")
+	lab := Start(t, append(loadImages(t), flags...)...)
 	t.Log("\n" + lab.Output)
 	p := platformOf(t, lab)
 	before := map[*Cluster][]string{}
@@ -75,6 +76,7 @@ func TestOnRealNodes(t *testing.T) {
 	}
 	untouched := networkState(t, p)
 	install(t, p)
+	declarePodRanges(p)
 
 	for _, story := range storiesInTurn {
 		t.Run(story.name, func(t *testing.T) { story.run(t, platformOf(t, lab)) })
@@ -135,7 +137,7 @@ func TestWithEqualRanges(t *testing.T) {
 		}
 		lab.Run(t, "down")
 	})
-	lab.Run(t, "up", "--nodes", "real", "--same-cidrs", "--node-count", "edge-1=2", "--bare", "--detach")
+	lab.Run(t, "up", "--nodes", "real", "--profile="+*profile, "--same-cidrs", "--node-count", "edge-1=2", "--bare", "--detach")
 	p := platformOf(t, lab)
 	upstream := false
 	for _, c := range p.all() {

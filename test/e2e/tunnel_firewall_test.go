@@ -70,9 +70,10 @@ func (m mesh) closedUnlessOpened(t *testing.T) {
 func (m mesh) savedAndRestored(t *testing.T) {
 	node := m.lab.Host(t, "hub")
 	node.Echo(t, "hub")
-	Eventually(t, func() error { return answeredBy("hub", m.lab.Host(t, "client"), hubsOwnAddresses...) })
-	openFirewallOnFailure(t, node)
-	node.Run(t, `for tables in iptables ip6tables; do
+	if !hasFirewall() {
+		Eventually(t, func() error { return answeredBy("hub", m.lab.Host(t, "client"), hubsOwnAddresses...) })
+	}
+	dropByDefault(t, node, `for tables in iptables ip6tables; do
   for protocol in tcp udp; do $tables -A INPUT ! -i tunl-skerry -p $protocol ! --dport 8080 -j ACCEPT; done
   for protocol in icmp ipv6-icmp; do $tables -A INPUT -p $protocol -j ACCEPT; done
   $tables -P INPUT DROP
@@ -95,6 +96,15 @@ ip6tables -P FORWARD DROP`)
 	})
 	awaitLink(t, m.hub, "edge-2", true, "")
 	Must(t, Equal(savedRules(t, node), written))
+}
+
+// dropByDefault runs commands that set a policy of DROP. In the profile k3s, ufw has done that.
+func dropByDefault(t *testing.T, node Net, commands string) {
+	if *profile == "k3s" {
+		return
+	}
+	openFirewallOnFailure(t, node)
+	node.Run(t, commands)
 }
 
 var hubsOwnAddresses = parseAddresses("203.0.113.10", "2001:db8::10")
@@ -129,8 +139,7 @@ func (m mesh) aMarkInUse(t *testing.T) {
 // forwardDrop has the rules of Docker and of flannel, which let only the cluster's own pods through.
 func (m mesh) forwardDrop(t *testing.T) {
 	node := m.lab.Host(t, "hub")
-	openFirewallOnFailure(t, node)
-	node.Run(t, `iptables -A FORWARD -s 10.100.0.0/16 -j ACCEPT
+	dropByDefault(t, node, `iptables -A FORWARD -s 10.100.0.0/16 -j ACCEPT
 iptables -A FORWARD -d 10.100.0.0/16 -j ACCEPT
 iptables -P FORWARD DROP`)
 	Eventually(t, func() error { return reach(m.onEdge1, m.onEdge2, true) })

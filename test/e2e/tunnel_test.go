@@ -169,6 +169,10 @@ func (m mesh) guard(t *testing.T) {
 	m.lab.Host(t, "edge-1.lan").Echo(t, "printer")
 	m.lab.Host(t, "edge-1").Echo(t, "node")
 	m.lab.Host(t, "edge-1.node-2").Echo(t, "node-2")
+	// Only the gateway may be what keeps the hub out.
+	for _, node := range []string{"edge-1", "edge-1.node-2"} {
+		openPorts(t, m.lab, node, "8080/tcp", "8080/udp")
+	}
 	m.edge1.ApplyYAML(`
 apiVersion: v1
 kind: Service
@@ -214,6 +218,7 @@ ports: [{name: tcp, port: 8080}, {name: udp, port: 8080, protocol: UDP}]`, name,
 func (m mesh) directPath(t *testing.T) {
 	router := m.lab.Host(t, "edge-2.nat")
 	node := Named[corev1.Node]("edge-2")
+	openPorts(t, m.lab, "edge-2", "4500/udp")
 	router.Run(t, `nft 'table ip forwarded { chain in { type nat hook prerouting priority dstnat; iifname "wan" udp dport 4500 dnat to 192.168.2.10; }; }'
 nft insert rule inet nat forward ct status dnat accept`)
 	stopForwarding := ensureUndone(t, func() { router.Run(t, "nft delete table ip forwarded; conntrack -D --dst-nat 2>&1") })

@@ -79,7 +79,7 @@ spec: {domain: example.com, template: {spec: %s}}`, worldSpec(""))
 	mc("backup", "world-1", "--name", "local", "--volume", "backups")
 	archive := mc(append([]string{"backup", "world-1", "--name", "remote"}, remote...)...)
 	bots.checkPlaying(1)
-	Must(t, Equal(rconCommands(edge, "worlds/world-1"), "save-off, save-all flush, save-on, save-off, save-all flush, save-on"))
+	Must(t, Equal(savingCommands(edge, "worlds/world-1"), "save-off, save-all flush, save-on, save-off, save-all flush, save-on"))
 	uploaded := Named[minecraftv1.MinecraftBackup]("worlds/remote")
 	Must(t, edge.Read(uploaded))
 	Must(t, Equal(uploaded.Status.LastRun.Copied, true))
@@ -141,12 +141,12 @@ spec: %s`, olderSpec)
 	bots.do("leave")
 }
 
-// rconCommands returns the RCON commands that a server has run.
-func rconCommands(c *Cluster, server string) string {
+// savingCommands returns the RCON commands about saving that a server has run.
+func savingCommands(c *Cluster, server string) string {
 	var commands []string
 	for line := range strings.Lines(c.Logs(Named[corev1.Pod](server))) {
-		if _, command, found := strings.Cut(line, "rcon: "); found {
-			commands = append(commands, strings.TrimSpace(command))
+		if _, command, found := strings.Cut(line, "rcon: save"); found {
+			commands = append(commands, "save"+strings.TrimSpace(command))
 		}
 	}
 	return strings.Join(commands, ", ")
@@ -169,7 +169,7 @@ spec: {server: stalls, schedule: "* * * * *", storage: {volume: {claimName: back
 	awaitCommands := func(more string) {
 		t.Helper()
 		want += more
-		Eventually(t, func() error { return Equal(rconCommands(edge, "killed/stalls"), want) })
+		Eventually(t, func() error { return Equal(savingCommands(edge, "killed/stalls"), want) })
 	}
 	edge.AwaitReady(Named[minecraftv1.MinecraftServer]("killed/stalls"), true)
 	awaitCommands("")
@@ -190,7 +190,7 @@ spec: {server: stalls, schedule: "* * * * *", storage: {volume: {claimName: back
 	awaitCommands(", save-off, save-all flush")
 	edge.Remove(backup)
 	edge.AwaitGone(backup)
-	Must(t, Contains(rconCommands(edge, "killed/stalls"), want+", save-on"))
+	Must(t, Contains(savingCommands(edge, "killed/stalls"), want+", save-on"))
 
 	t.Log("the server's init container has set up forwarding with the namespace's secret")
 	secret := Named[corev1.Secret]("killed/minecraft-forwarding")

@@ -79,7 +79,8 @@ func TestSlowTheExamplesRunOnTheStandIns(t *testing.T) {
 func (e example) apply() {
 	e.t.Helper()
 	kubectl := Root("bin", "tools", "kubectl", "bin", "kubectl")
-	args := []string{"--kubeconfig", e.edge.Kubeconfig, "--cache-dir", e.t.TempDir(), "-n", e.namespace, "apply", "-f", Root("examples", e.file)}
+	file := Root("examples", e.file)
+	args := []string{"--kubeconfig", e.edge.Kubeconfig, "--cache-dir", e.t.TempDir(), "-n", e.namespace, "apply", "-f", file}
 	// Discovery lags behind a pack's new kind.
 	Eventually(e.t, func() error {
 		output, err := exec.CommandContext(e.t.Context(), kubectl, args...).CombinedOutput()
@@ -134,7 +135,11 @@ func (e example) survival() {
 	Must(e.t, Contains(e.edge.Skerry("mc", "ping", routerAddress(e.edge), "--hostname", host), "Our world", "0/10"))
 
 	e.t.Log("in offline mode, a bot plays while the example's backup runs")
-	e.edge.Merge(Named[minecraftv1.MinecraftServer](e.namespace+"/survival"), `{"spec": {"properties": {"online-mode": "false"}}}`)
+	server := Named[minecraftv1.MinecraftServer](e.namespace + "/survival")
+	e.edge.Merge(server, `{"spec": {"properties": {"online-mode": "false"}}}`)
+	// A restart waits for those who are logging in, so the bot stays away until it is over.
+	firstRun := server.Status.Run
+	e.edge.Await(server, func() error { return Equal(server.Status.Run != firstRun && server.Status.Ready, true) })
 	e.awaitJoin(host)
 	e.bots.do("build", "alex")
 	e.edge.Skerry("mc", "-n", e.namespace, "backup", "survival", "--name", "survival-nightly")
@@ -169,7 +174,7 @@ func (e example) velocity() {
 }
 
 func (e example) networkPack() {
-	pack := e.edge.CreatePack(Root("examples", "packs", "network"))
+	pack := e.edge.CreatePack(Root("examples", "packs", "network"), "--grant", e.namespace)
 	e.edge.AwaitReady(pack.ResourcePack, true)
 	e.apply()
 	instance := Named[unstructured.Unstructured](e.namespace + "/friends")

@@ -51,7 +51,8 @@ type login struct {
 func (l login) firstBytes() []byte {
 	var header []byte
 	if l.from != "" {
-		header = mcproto.ProxyHeader(&net.TCPAddr{IP: net.ParseIP(l.from), Port: 40000}, &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 25565})
+		source := &net.TCPAddr{IP: net.ParseIP(l.from), Port: 40000}
+		header = mcproto.ProxyHeader(source, &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 25565})
 	}
 	handshake := mcproto.Handshake{Protocol: protocol1214, Address: "localhost", Port: 25565, Intent: mcproto.IntentLogin}
 	if l.viaBungee {

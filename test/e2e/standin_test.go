@@ -39,7 +39,9 @@ var standIns = []struct {
 	program, dir string
 	names        []string
 }{
-	{"server", "/data", []string{serverImage, "itzg/minecraft-server:latest", "itzg/minecraft-server:java21", "itzg/minecraft-server:java25"}},
+	{"server", "/data", []string{
+		serverImage, "itzg/minecraft-server:latest", "itzg/minecraft-server:java21", "itzg/minecraft-server:java25",
+	}},
 	{"proxy", "/server", []string{proxyImage, "itzg/mc-proxy:latest"}},
 }
 

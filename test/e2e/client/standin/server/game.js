@@ -64,7 +64,8 @@ async function startGame (settings) {
   const gate = new Gate(game)
   game.server.on('connection', (client) => gate.guard(client))
   const javaPort = Number(settings.properties['server-port'])
-  game.listener = await listen(game.server, { host: settings.properties['server-ip'], port: javaPort, proxyProtocol: settings.proxyProtocol })
+  const host = settings.properties['server-ip']
+  game.listener = await listen(game.server, { host, port: javaPort, proxyProtocol: settings.proxyProtocol })
   setInterval(() => game.autosaves && game.save(), autosaveMillis)
   return Object.assign(game, { gate, javaPort })
 }

@@ -53,4 +53,4 @@ function readProxyHeader (socket) {
 // localHeader is what a health check sends.
 const localHeader = Buffer.concat([signature, Buffer.from([0x20, 0, 0, 0])])
 
-module.exports = { readProxyHeader, parseProxyHeader, localHeader }
+module.exports = { readProxyHeader, localHeader }

@@ -118,7 +118,8 @@ func startNetwork(t *testing.T, p platform, kind proxyKind) network {
 	n.proxyPod = n.podOf(p.edge1, n.proxy)
 	n.awaitList("lobby", "survival-1")
 	lobby := n.awaitServerOf(p.edge1, "lobby")
-	n.awaitRoute(networkHost)
+	n.awaitJoin(networkHost, "scout")
+	n.bots.do("leave")
 
 	t.Log("two players join from one address at the same moment, and land in the lobby")
 	n.bots.do("join", networkHost, "alex", "steve")
@@ -153,13 +154,12 @@ func (n network) awaitList(names ...string) {
 	n.edge1.Await(n.proxy, func() error { return Equal(n.proxy.Status.Backends, names) })
 }
 
-// awaitRoute waits until the hub's router answers for a host name with a proxy's own status.
-func (n network) awaitRoute(host string) {
+// awaitJoin has a player try until the routers know of a new proxy and its lobby.
+func (n network) awaitJoin(host, player string) {
 	n.t.Helper()
-	entrance := routerAddress(n.hub)
 	Eventually(n.t, func() error {
-		output, _ := n.lab.Exec("client", Root("bin", "skerry"), "mc", "ping", entrance, "--hostname", host).CombinedOutput()
-		return Contains(strings.ToUpper(string(output)), "VERSION:  "+n.kind.software)
+		_, err := n.bots.try("join", host, player)
+		return err
 	})
 }
 

@@ -62,7 +62,8 @@ class BungeeCord extends Proxy {
       this.#load()
     } catch (error) {
       // The cause comes after the answer.
-      setImmediate(() => this.log('Error in dispatching command: greload\njava.lang.IllegalArgumentException: ' + error.message, 'WARNING'))
+      const cause = 'java.lang.IllegalArgumentException: ' + error.message
+      setImmediate(() => this.log('Error in dispatching command: greload\n' + cause, 'WARNING'))
       return 'An internal error occurred whilst executing this command, please check the console log for details.'
     }
     await this.#listenAnew()

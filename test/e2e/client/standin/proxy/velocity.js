@@ -110,7 +110,8 @@ class Velocity extends Proxy {
           host,
           channel: VELOCITY_CHANNEL,
           answer: signVelocity(this.config.secret, player),
-          complaint: 'Your server did not send a forwarding request to the proxy. Make sure the server is configured for Velocity forwarding.'
+          complaint: 'Your server did not send a forwarding request to the proxy. ' +
+            'Make sure the server is configured for Velocity forwarding.'
         }
       default:
         return { host: bungeeHost(host, player) + '\0[]' }

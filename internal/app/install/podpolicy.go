@@ -46,7 +46,8 @@ func bedrockServicePolicy() []client.Object {
 	ofSlices := admission.Match(discoveryv1.GroupName, []string{"endpointslices"}, admissionv1.Delete)
 	match.ResourceRules = append(match.ResourceRules, ofSlices.ResourceRules...)
 	match.ObjectSelector = &metav1.LabelSelector{MatchLabels: map[string]string{minecraftv1.RoleLabel: bedrock.Role}}
-	ofWorkload := fmt.Sprintf(`oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.apiVersion == %q)`, minecraftv1.GroupVersion)
+	ofWorkload := fmt.Sprintf(`oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.apiVersion == %q)`,
+		minecraftv1.GroupVersion)
 	return admission.Policy("skerry-bedrock-services", admissionv1.ValidatingAdmissionPolicySpec{
 		MatchConstraints: match,
 		MatchConditions:  []admissionv1.MatchCondition{{Name: "of-a-workload", Expression: ofWorkload}},

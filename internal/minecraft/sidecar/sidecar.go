@@ -165,7 +165,8 @@ func (s *sidecar) connect(ctx context.Context, proxy net.Conn, name string) (ser
 		defer s.mu.Unlock()
 		s.connections[name]--
 	}
-	hello := backends.Hello{Namespace: orders.Namespace, Proxy: orders.Proxy, Backend: name, Token: backends.Token(orders.Token), Run: orders.Run}
+	token := backends.Token(orders.Token)
+	hello := backends.Hello{Namespace: orders.Namespace, Proxy: orders.Proxy, Backend: name, Token: token, Run: orders.Run}
 	router, err := backends.Dial(ctx, orders.Routers, hello)
 	if err != nil {
 		slog.Warn("A backend cannot be reached", "backend", name, "cause", err)

@@ -82,7 +82,7 @@ func (m Modpacks) dropUnwanted(gameFolder *folder, manifestName string, last *mi
 			"put that pack back, or back the world up and set formerModpack: %[1]s", name)
 	}
 	for _, file := range installed.Files {
-		if m.outlivesPack(file) {
+		if m.outlivesPack(gameFolder, file) {
 			continue
 		}
 		if err := gameFolder.remove(file); err != nil {
@@ -93,8 +93,19 @@ func (m Modpacks) dropUnwanted(gameFolder *folder, manifestName string, last *mi
 }
 
 // outlivesPack is true for what a pack may have brought, and the game has made its own: worlds, and files such as server.properties.
-func (m Modpacks) outlivesPack(file string) bool {
+func (m Modpacks) outlivesPack(gameFolder *folder, file string) bool {
 	file = path.Clean(file)
 	level := path.Clean(cmp.Or(m.Level, os.Getenv("LEVEL"), "world"))
-	return path.Dir(file) == "." || strings.HasPrefix(file, level+"/") || strings.HasPrefix(file, "saves/")
+	isInLevel := strings.HasPrefix(file, level+"/") || strings.HasPrefix(file, "saves/")
+	return path.Dir(file) == "." || isInLevel || isInWorld(gameFolder, file)
+}
+
+// isInWorld also finds a world that the spec does not name, such as the one that the next pack is to leave alone.
+func isInWorld(gameFolder *folder, file string) bool {
+	for dir := path.Dir(file); dir != "." && dir != "/"; dir = path.Dir(dir) {
+		if _, err := gameFolder.root.Stat(path.Join(dir, "level.dat")); err == nil {
+			return true
+		}
+	}
+	return false
 }

@@ -101,7 +101,8 @@ func (p Program) isReleaseOf(installed manifest, results map[string]string) bool
 	if p.Modpack.Modrinth != "" {
 		versions = []string{installed.VersionID, results["MODPACK_VERSION"]}
 	}
-	return strings.EqualFold(installed.modpack(), nameOf(*p.Modpack)) && slices.Contains(versions, string(p.Modpack.Version))
+	// Modpacks.Switch has left no other pack. The names can still differ, as the manifest never has a project's ID.
+	return slices.Contains(versions, string(p.Modpack.Version))
 }
 
 // spareHelper returns a shell function that stands in for the images' helper, and passes on all calls but those that begin with arguments.

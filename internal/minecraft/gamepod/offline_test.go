@@ -200,3 +200,29 @@ func TestAPackThatOnlyTheImagesVariablesHaveChosenIsLeftAlone(t *testing.T) {
 	s.start(`version: "1.20.1", type: FABRIC`)
 	same(t, s.text("mods/a.jar"), "jar")
 }
+
+func TestAPackThatIsNamedByItsIDStartsWithNoInternet(t *testing.T) {
+	s := newStandIn(t)
+	byID := strings.Replace(cobblemon, "cobblemon", "5FFgwNNP", 1)
+	s.start(byID)
+	s.put(DataVolume, installedCobblemon())
+	s.must(s.initPod(byID))
+	same(t, s.callHelper("install-modrinth-modpack"), isSpared)
+}
+
+func TestAWorldThatAPackBroughtOutlivesItUnderAnyName(t *testing.T) {
+	s := newStandIn(t)
+	s.start(cobblemon + `, properties: {level-name: island}`)
+	worlds := files{"island/level.dat": "level", "island/region/r.0.0.mca": "played", "maps/arena/level.dat": "level"}
+	s.put(DataVolume, worlds)
+	s.put(DataVolume, files{
+		"maps/list.txt": "arena",
+		".modrinth-modpack-manifest.json": `{"projectSlug": "cobblemon",
+			"files": ["island/level.dat", "island/region/r.0.0.mca", "maps/arena/level.dat", "maps/list.txt"]}`,
+	})
+	s.must(s.initPod(allMods + `, formerModpack: cobblemon, properties: {level-name: second}`))
+	same(t, s.text("maps/list.txt"), "")
+	for name, text := range worlds {
+		same(t, s.text(name), text)
+	}
+}

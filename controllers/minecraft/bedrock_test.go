@@ -44,12 +44,13 @@ func (f *fixture) putBedrockGame(number int, bedrock string) *minecraftv1.Minecr
 	Must(f.t, ctrl.SetControllerReference(server, pod, f.Scheme()))
 	Eventually(f.t, func() error { return f.Create(f.t.Context(), pod) })
 
-	installed := &corev1.ContainerStateTerminated{Message: fmt.Sprintf(`{"geyser": "2.9-b%d"}`, number)}
+	installed := corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Message: fmt.Sprintf(`{"geyser": "2.9-b%d"}`, number)}}
+	running := corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}
 	pod.Status.Phase = corev1.PodRunning
 	pod.Status.HostIP = "192.168.1.5"
 	pod.Status.PodIP = fmt.Sprint("10.9.0.", number)
-	pod.Status.InitContainerStatuses = []corev1.ContainerStatus{{Name: "skerry-configure", State: corev1.ContainerState{Terminated: installed}}}
-	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "game", State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}}}
+	pod.Status.InitContainerStatuses = []corev1.ContainerStatus{{Name: "skerry-configure", State: installed}}
+	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "game", State: running}}
 	Must(f.t, f.Status().Update(f.t.Context(), pod))
 	f.report(server, func() {
 		server.Status = minecraftv1.MinecraftServerStatus{Ready: true, MaxPlayers: 2, Run: gamepod.Running(pod).ID()}
@@ -177,6 +178,18 @@ func TestBedrockWorksWithoutTheHubsAddresses(t *testing.T) {
 	f.Merge(namesake, `{"spec": {"home": {"role": "LeftBehind", "epoch": 1}}}`)
 	f.AwaitGone(service)
 	Must(t, f.Delete(t.Context(), f.pod("game-1"), client.GracePeriodSeconds(0)))
+}
+
+func TestACloneAsksForNoBedrockAddress(t *testing.T) {
+	t.Parallel()
+	c := OneCluster(t)
+	f := &fixture{Cluster: c, t: t, ns: c.TestNamespace()}
+	model := f.putServer("survival", `{`+newestPaper+`, storage: {}, bedrock: {ip: 192.0.2.7}}`)
+	Must(t, f.Read(model))
+	clone, err := gamepod.CloneSpec(t.Context(), f, model)
+	Must(t, err)
+	Must(t, Equal(clone.Bedrock, nil))
+	Must(t, Equal(model.Spec.Bedrock.IP, "192.0.2.7"))
 }
 
 func TestTheSchemaRefusesBedrockWhereItCannotWork(t *testing.T) {

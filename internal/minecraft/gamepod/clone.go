@@ -14,10 +14,11 @@ import (
 	minecraftv1 "skerry.dev/skerry/api/minecraft/v1alpha1"
 )
 
-// CloneSpec returns the spec for a second server like model, which shares neither its world nor its host names.
+// CloneSpec returns the spec for a second server like model, which shares neither its world nor its public addresses.
 func CloneSpec(ctx context.Context, c client.Reader, model *minecraftv1.MinecraftServer) (minecraftv1.MinecraftServerSpec, error) {
 	spec := *model.Spec.DeepCopy()
 	spec.Hostnames = nil
+	spec.Bedrock = nil
 	spec.Stopped = false
 	spec.RestoreFrom = nil
 	spec.Home = nil

@@ -134,6 +134,9 @@ linters:
         - (*crypto/tls.Conn).Close
         - (skerry.dev/skerry/internal/netutil/relay.Conn).Close
         - (net.Listener).Close
+        - (net.PacketConn).Close
+        - (*io.PipeReader).Close
+        - (*io.PipeWriter).Close
         - (*os.File).Close
         - (io/fs.File).Close
         - (*os.Root).Close

@@ -104,7 +104,7 @@ func dropByDefault(t *testing.T, node Net, commands string) {
 		return
 	}
 	openFirewallOnFailure(t, node)
-	node.Run(t, commands)
+	node.Run(t, "%s", commands)
 }
 
 var hubsOwnAddresses = parseAddresses("203.0.113.10", "2001:db8::10")

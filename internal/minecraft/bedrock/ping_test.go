@@ -20,7 +20,7 @@ func pongFor(stamp []byte, text string) []byte {
 
 // serve answers each ping with what answer returns, unless that is nil.
 func serve(t *testing.T, answer func(stamp []byte) []byte) string {
-	conn, err := net.ListenPacket("udp", "127.0.0.1:0")
+	conn, err := new(net.ListenConfig).ListenPacket(t.Context(), "udp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -59,7 +59,7 @@ func (p Program) keepBungeeCord(dir string) string {
 	if err != nil {
 		return ""
 	}
-	archive.Close()
+	_ = archive.Close() // It has only been read.
 	return spareHelper("get -o /server/"+jar, newest.MatchString(build))
 }
 

@@ -176,6 +176,8 @@ func (n Node) configureFirewalld(ctx context.Context) error {
 		}
 	}
 	s := &script{ctx: ctx}
+	// Answers from another node's pods come by Skerry's overlay, and the route back to them is the plugin's.
+	s.run("", "sed", "-i", "s/^IPv6_rpfilter=.*/IPv6_rpfilter=no/", "/etc/firewalld/firewalld.conf")
 	// A call takes one kind of option, and fails with none.
 	for _, command := range [][]string{trust, trustTunnel, allow, allowNodes} {
 		if len(command) > 2 {

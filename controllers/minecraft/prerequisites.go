@@ -5,12 +5,14 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -70,12 +72,7 @@ func (r *MinecraftServerReconciler) ensureSecret(
 		ObjectMeta: metadata,
 		Data:       map[string][]byte{dataKey: []byte(rand.Text())},
 	}
-	key := client.ObjectKeyFromObject(secret)
-	if r.knownSecrets != nil {
-		if _, exists := r.knownSecrets.Get(key); exists {
-			return nil
-		}
-	}
+	known := knownSecret{key: client.ObjectKeyFromObject(secret)}
 	if user != nil {
 		workload, name := gamepod.Workload(user)
 		if err := r.Get(ctx, keyBeside(user, name), workload); err != nil {
@@ -84,12 +81,45 @@ func (r *MinecraftServerReconciler) ensureSecret(
 		if err := controllerutil.SetOwnerReference(workload, secret, r.Client.Scheme()); err != nil {
 			return fmt.Errorf("setting the owner of the Secret %s: %w", secret.Name, err)
 		}
+		known.owner = workload.GetUID()
 	}
-	if err := createMissing(ctx, r.Client, r.apiReader, secret); err != nil {
+	if r.knownSecrets != nil {
+		if _, exists := r.knownSecrets.Get(known); exists {
+			return nil
+		}
+	}
+	if err := r.createMissingSecret(ctx, secret); err != nil {
 		return err
 	}
 	if r.knownSecrets != nil {
-		r.knownSecrets.Set(key, nil, knownSecretTTL)
+		r.knownSecrets.Set(known, nil, knownSecretTTL)
+	}
+	return nil
+}
+
+// knownSecret has the owner, as a workload that is made anew loses its predecessor's Secret.
+type knownSecret struct {
+	key   client.ObjectKey
+	owner types.UID
+}
+
+// createMissingSecret fails for a Secret that the garbage collector is about to take from under the pod.
+func (r *MinecraftServerReconciler) createMissingSecret(ctx context.Context, secret *corev1.Secret) error {
+	existing := &corev1.Secret{}
+	err := r.uncached().Get(ctx, client.ObjectKeyFromObject(secret), existing)
+	if apierrors.IsNotFound(err) {
+		return client.IgnoreAlreadyExists(r.Create(ctx, secret))
+	}
+	if err != nil {
+		return fmt.Errorf("looking for %s: %w", secret.Name, err)
+	}
+	for _, owner := range secret.OwnerReferences {
+		isPredecessor := func(other metav1.OwnerReference) bool {
+			return other.Kind == owner.Kind && other.Name == owner.Name && other.UID != owner.UID
+		}
+		if slices.ContainsFunc(existing.OwnerReferences, isPredecessor) {
+			return fmt.Errorf("waiting for Kubernetes to delete the Secret %s of an earlier %s %s", secret.Name, owner.Kind, owner.Name)
+		}
 	}
 	return nil
 }

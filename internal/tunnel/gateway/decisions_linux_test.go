@@ -21,6 +21,7 @@ import (
 	subv1 "skerry.dev/skerry/api/submariner/v1"
 	operatorv1 "skerry.dev/skerry/api/submariner/v1alpha1"
 	"skerry.dev/skerry/internal/netutil/cidr"
+	"skerry.dev/skerry/internal/tunnel/ranges"
 	"skerry.dev/skerry/internal/tunnel/wire"
 )
 
@@ -70,7 +71,7 @@ func TestPodRangesAreWidenedAsFarAsIsSafe(t *testing.T) {
 		"10.42.16.0/20": "10.42.0.0/20,fd00:42::/56",
 	}
 	for others, want := range tests {
-		if got := cidr.Join(guessPodRanges(nodes, prefixes(others))); got != want {
+		if got := cidr.Join(ranges.Widen(ranges.OfNodes(nodes), prefixes(others))); got != want {
 			t.Errorf("beside %s: got %s, want %s", others, got, want)
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"skerry.dev/skerry/internal/tunnel/ranges"
 )
 
 func TestOnlyARunningPodOutsideThePodCIDRsIsAStray(t *testing.T) {
@@ -25,7 +27,8 @@ func TestOnlyARunningPodOutsideThePodCIDRsIsAStray(t *testing.T) {
 		pod("a", "192.168.1.10", corev1.PodRunning, true),
 		pod("deleted", "10.42.1.5", corev1.PodRunning, false),
 	}
-	strays := strayAddresses(pods, []corev1.Node{node("a", "10.42.0.0/24", nil)})
+	nodes := []corev1.Node{node("a", "10.42.0.0/24", nil)}
+	strays := ranges.Strays(pods, nodes, ranges.OfNodes(nodes))
 	if got := fmt.Sprint(strays); got != "[10.42.77.1]" {
 		t.Errorf("got %s", got)
 	}

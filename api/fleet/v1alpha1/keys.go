@@ -267,6 +267,9 @@ const (
 	// InUseAnnotation lists the addresses and ports that the hub's node uses itself, as JSON.
 	// On: upstream's Gateway, on the hub. Set by: the gateway.
 	InUseAnnotation = "submariner.skerry.dev/in-use"
+	// ObstaclesAnnotation lists what on the node is in the tunnel's way, as JSON, for `skerry check`.
+	// On: upstream's Gateway. Set by: the gateway.
+	ObstaclesAnnotation = "submariner.skerry.dev/obstacles"
 	// ExportedLabel has an export's creation, in seconds. The oldest export settles a conflict.
 	// On: EndpointSlice. Set by: the gateway.
 	ExportedLabel = "submariner.skerry.dev/exported"

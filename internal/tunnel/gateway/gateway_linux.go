@@ -62,6 +62,10 @@ type Gateway struct {
 	dataPlaneRemoved bool
 	inUse            contract.InUse
 
+	// obstacles are what the node had when it was last inspected.
+	obstacles []contract.Obstacle
+	inspected time.Time
+
 	// statusJob runs statusLoop, which writes latestStatus.
 	statusJob    job
 	statusLoop   *loop
@@ -161,6 +165,7 @@ func (g *Gateway) reconcile(ctx context.Context) error {
 	g.reconcileJobs(ctx, v)
 	peers, err := g.reconcileNetwork(ctx, v)
 	g.ready.Store(g.firewallUp)
+	g.inspectNode(v)
 	g.queueStatus(ctx, v, peers, err)
 	return err
 }

@@ -18,6 +18,7 @@ import (
 	subv1 "skerry.dev/skerry/api/submariner/v1"
 	"skerry.dev/skerry/internal/kube/status"
 	"skerry.dev/skerry/internal/tunnel/contract"
+	"skerry.dev/skerry/internal/tunnel/hostnet"
 	"skerry.dev/skerry/internal/tunnel/wire"
 	"skerry.dev/skerry/internal/version"
 )
@@ -25,6 +26,8 @@ import (
 const (
 	// latencyInterval is the least time between two writes that change only round-trip times.
 	latencyInterval = 30 * time.Second
+	// inspectionInterval is the least time between two looks at other programs' rules.
+	inspectionInterval = 10 * time.Second
 	// maxFailureLength bounds the text of a node's faults.
 	maxFailureLength = 400
 )
@@ -33,17 +36,27 @@ const (
 type nodeStatus struct {
 	node *corev1.Node
 	// status is nil if there should be no such object.
-	status *subv1.GatewayStatus
-	inUse  contract.InUse
+	status    *subv1.GatewayStatus
+	inUse     contract.InUse
+	obstacles []contract.Obstacle
+}
+
+func (g *Gateway) inspectNode(v *view) {
+	if time.Since(g.inspected) < inspectionInterval {
+		return
+	}
+	g.obstacles = hostnet.Obstacles(hostnet.Mark(v.settings.PacketMark))
+	g.inspected = time.Now()
 }
 
 // queueStatus leaves the write to a job. On a node that is cut off it hangs, just when a reconcile has to stop
 // the active node's jobs.
 func (g *Gateway) queueStatus(ctx context.Context, v *view, peers []peer, fault error) {
 	g.latestStatus.Store(&nodeStatus{
-		node:   v.self,
-		status: g.gatewayStatus(v, peers, fault),
-		inUse:  g.inUse,
+		node:      v.self,
+		status:    g.gatewayStatus(v, peers, fault),
+		inUse:     g.inUse,
+		obstacles: g.obstacles,
 	})
 	g.statusJob.ensure(ctx, nil, func(ctx context.Context, _ func(error)) {
 		g.statusLoop.run(ctx, g.writeStatus)
@@ -51,7 +64,7 @@ func (g *Gateway) queueStatus(ctx context.Context, v *view, peers []peer, fault 
 	g.statusLoop.wake()
 }
 
-// gatewayStatus is nil for a node that cannot become active, unless it has a fault.
+// gatewayStatus is nil for a node that cannot become active, unless it has a fault or an obstacle.
 func (g *Gateway) gatewayStatus(v *view, peers []peer, reconcileErr error) *subv1.GatewayStatus {
 	fault := errors.Join(
 		reconcileErr,
@@ -61,7 +74,8 @@ func (g *Gateway) gatewayStatus(v *view, peers []peer, reconcileErr error) *subv
 		g.brokerSyncJob.err(),
 		g.dataPlaneJob.err(),
 	)
-	if fault == nil && !v.eligible() && v.activeNode != g.node {
+	hasNews := fault != nil || len(g.obstacles) > 0
+	if !hasNews && !v.eligible() && v.activeNode != g.node {
 		return nil
 	}
 
@@ -108,6 +122,7 @@ func (g *Gateway) writeStatus(ctx context.Context) error {
 			encoded, _ := json.Marshal(next.inUse) // It is plain data.
 			metav1.SetMetaDataAnnotation(&stored.ObjectMeta, fleetv1.InUseAnnotation, string(encoded))
 		}
+		contract.SetObstacles(stored, next.obstacles)
 		return controllerutil.SetOwnerReference(next.node, stored, g.Scheme())
 	})
 	if err != nil {

@@ -75,7 +75,10 @@ func (h *Host) applyFirewall(plan *Plan) error {
 		log.Log.Info("Loaded the firewall", "planChanged", planChanged, "tableMissing", tableMissing)
 	}
 	h.addTrouble(passForeignPolicies(conn, chains, h.mark))
-	h.addTrouble(checkFirewalld(conn, chains))
+	// Rules that cannot be decoded may well be right.
+	if err := checkFirewalld(conn, chains); !isUnreadable(err) {
+		h.addTrouble(err)
+	}
 	return nil
 }
 

@@ -9,8 +9,11 @@ import (
 	"github.com/google/nftables"
 	"github.com/google/nftables/expr"
 
+	"skerry.dev/skerry/internal/tunnel/contract"
 	"skerry.dev/skerry/internal/tunnel/wire"
 )
+
+const firewalldTable = "firewalld"
 
 // zoneChains are where firewalld picks a forwarded packet's zone: the first before its version 2, and the second since.
 var zoneChains = []string{"filter_FORWARD_ZONES", "filter_FORWARD_POLICIES"}
@@ -20,12 +23,12 @@ var zoneChains = []string{"filter_FORWARD_ZONES", "filter_FORWARD_POLICIES"}
 func checkFirewalld(conn *nftables.Conn, chains []*nftables.Chain) error {
 	var rules []*nftables.Rule
 	for _, chain := range chains {
-		if chain.Table.Name != "firewalld" || !slices.Contains(zoneChains, chain.Name) {
+		if chain.Table.Name != firewalldTable || !slices.Contains(zoneChains, chain.Name) {
 			continue
 		}
 		found, err := conn.GetRules(chain.Table, chain)
 		if err != nil {
-			return nil //nolint:nilerr // Rules that cannot be decoded may well be right.
+			return unreadable(contract.InFirewall, "firewalld's rules", err)
 		}
 		rules = append(rules, found...)
 	}
@@ -35,8 +38,12 @@ func checkFirewalld(conn *nftables.Conn, chains []*nftables.Chain) error {
 	if namesDevice(rules, wire.Device) && namesDevice(rules, overlayDevice) {
 		return nil
 	}
-	return fmt.Errorf(`firewalld rejects the tunnel's traffic: on that node, run `+
-		`"firewall-cmd --zone=trusted --add-interface=%s --add-interface=%s", and again with --permanent`, wire.Device, overlayDevice)
+	command := fmt.Sprintf("firewall-cmd --zone=trusted --add-interface=%s --add-interface=%s", wire.Device, overlayDevice)
+	return contract.Obstacle{
+		Kind:  contract.InFirewall,
+		Cause: "firewalld rejects the tunnel's traffic",
+		Cure:  fmt.Sprintf("on that node, run %q, and again with --permanent", command),
+	}
 }
 
 // trustsAll is true of the last rule where the default zone is the trusted one.

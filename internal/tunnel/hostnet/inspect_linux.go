@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"skerry.dev/skerry/internal/netutil/cidr"
+	"skerry.dev/skerry/internal/tunnel/contract"
 )
 
 const (
@@ -89,8 +90,11 @@ func privateResolvers() []netip.Prefix {
 }
 
 // ErrIPVS is for a node whose kube-proxy is in IPVS mode.
-var ErrIPVS = errors.New("kube-proxy is in IPVS mode, where a Service's address is the node's own, " +
-	"so other clusters reach only pods and headless Services: use the mode nftables or iptables")
+var ErrIPVS error = contract.Obstacle{
+	Kind:  contract.InServices,
+	Cause: "kube-proxy is in IPVS mode, where a Service's address is the node's own, so other clusters reach only pods and headless Services",
+	Cure:  "use the mode nftables or iptables",
+}
 
 // UsesIPVS tells such a node.
 func UsesIPVS() bool {

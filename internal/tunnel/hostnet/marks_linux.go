@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	"skerry.dev/skerry/internal/tunnel/contract"
 )
 
 const (
@@ -56,15 +57,19 @@ func chooseMark(wanted Mark, rules []netlink.Rule) (chosen Mark, conflict error)
 		return wanted, nil
 	}
 	rule := foreign[at]
-	cause := fmt.Sprintf("another program's routing rule %d (fwmark %#x/%#x) %s %#x",
-		rule.Priority, rule.Mark, *rule.Mask, fleetv1.MarkInUse, uint32(wanted))
-	const cure = "set spec.tunnel.packetMark in this cluster's ConnectionHub to a free bit"
+	obstacle := contract.Obstacle{
+		Kind: contract.InMarks,
+		Cause: fmt.Sprintf("another program's routing rule %d (fwmark %#x/%#x) %s %#x",
+			rule.Priority, rule.Mark, *rule.Mask, fleetv1.MarkInUse, uint32(wanted)),
+		Cure: "set spec.tunnel.packetMark in this cluster's ConnectionHub to a free bit",
+	}
 	for _, spare := range spareMarks {
 		if !slices.ContainsFunc(foreign, spare.usedBy) {
-			return spare, fmt.Errorf("%s, so this node has taken %#x for now: %s", cause, uint32(spare), cure)
+			obstacle.Cause += fmt.Sprintf(", so the gateway takes %#x on this node for now", uint32(spare))
+			return spare, obstacle
 		}
 	}
-	return wanted, fmt.Errorf("%s: %s", cause, cure)
+	return wanted, obstacle
 }
 
 // loadedPublicMark returns what the firewall that is in the kernel knows public connections by, or 0 if there is none.

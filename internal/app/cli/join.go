@@ -43,11 +43,8 @@ func (g *globals) join() *cobra.Command {
 	file := flags.String("token-file", "", "a file that holds the token, in place of TOKEN")
 	var token registration.Token
 	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
-		text, err := readToken(cmd, args, *file)
-		if err != nil {
-			return err
-		}
-		token, err = registration.DecodeToken(text)
+		var err error
+		token, err = readInvitation(cmd, args, *file)
 		return err
 	}
 	return g.operate(cmd, func(ctx context.Context, op operation, _ []string) error {
@@ -65,6 +62,14 @@ func (g *globals) join() *cobra.Command {
 		}
 		return nil
 	})
+}
+
+func readInvitation(cmd *cobra.Command, args []string, file string) (registration.Token, error) {
+	text, err := readToken(cmd, args, file)
+	if err != nil {
+		return registration.Token{}, err
+	}
+	return registration.DecodeToken(text)
 }
 
 // readToken takes the token from the argument, from standard input or from a file.

@@ -55,7 +55,7 @@ func New() *cobra.Command {
 	flags.StringVarP(&g.output, "output", "o", "", "print json or yaml")
 	flags.IntVarP(&g.verbosity, "verbosity", "v", 0, "1 logs each write and each decision")
 
-	root.AddCommand(g.install(), g.invite(), g.join(), g.leave(), g.uninstall(), g.upgradeEdge())
+	root.AddCommand(g.check(), g.install(), g.invite(), g.join(), g.leave(), g.uninstall(), g.upgradeEdge())
 	root.AddCommand(g.status(), g.doctor(), g.dashboard(), g.version(), g.edgeKubeconfig())
 	root.AddCommand(g.hubBackup(), g.hubRestore(), g.letGo())
 	root.AddCommand(g.federate(), g.migrate(), g.minecraft(), g.pack())

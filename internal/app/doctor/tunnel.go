@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -39,25 +38,17 @@ func (d Doctor) markConflicts(ctx context.Context) ([]Finding, error) {
 func links(o *overview.Overview) []Finding {
 	var findings []Finding
 	for i, link := range o.Links {
-		// Silence says something about UDP only while the two are in touch over TCP. An edge's first link is to its hub.
-		toReachedHub := o.Role == fleetv1.RoleEdge && o.Ready && i == 0
-		toReadyMember := slices.ContainsFunc(o.Clusters, func(c overview.Cluster) bool { return c.Name == link.Cluster && c.Ready })
-		inTouch := toReachedHub || toReadyMember
-
-		finding := Finding{Subject: "the tunnel to " + link.Cluster}
+		fault := o.LinkFault(i)
+		finding := Finding{Subject: "the tunnel to " + link.Cluster, Cause: fault.Cause, Cure: fault.Cure}
 		switch {
 		case link.Declined:
 			finding.Check = TunnelDeclined
 			finding.Cause = link.Message
 			finding.Cure = "none is needed: delivery works without the tunnel"
-		case inTouch && strings.Contains(link.Message, fleetv1.LinkSilent):
+		case fault.Silent:
 			finding.Check = UDPBlocked
-			finding.Cause = "heartbeats arrive, but " + link.Message
-			finding.Cure = "open UDP 4500 to the hub's gateway node, and let the edge send to it"
-		case strings.Contains(link.Message, fleetv1.LinkNarrow):
+		case fault.Cause != "":
 			finding.Check = MTU
-			finding.Cause = "small packets pass, but " + fleetv1.LinkNarrow
-			finding.Cure = "let ICMP pass between the two, or lower the MTU of both gateway nodes' network interfaces to that of the path; the tunnel follows it, and needs 1360"
 		default:
 			continue
 		}

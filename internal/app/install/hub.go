@@ -5,10 +5,10 @@ import (
 	"context"
 	"fmt"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	"skerry.dev/skerry/internal/app/check"
 	"skerry.dev/skerry/internal/app/migrate"
 	"skerry.dev/skerry/internal/fleet/federation"
 	"skerry.dev/skerry/internal/fleet/registration"
@@ -62,6 +62,13 @@ func (c *Cluster) InstallHub(ctx context.Context, options HubOptions, wait bool)
 	if err != nil {
 		return err
 	}
+	if onEdge(hub) {
+		return fmt.Errorf(`this cluster is an edge of the hub at %s: run "skerry leave" first, or check --kubeconfig and --context`, hub.Spec.Hub.Server)
+	}
+	plan := check.Plan{PublicAddress: options.PublicAddress, Tunnel: options.Tunnel}
+	if err := c.checker(hub, plan).BeforeInstalling(ctx, c.progress); err != nil {
+		return err
+	}
 	options, err = c.completeHubOptions(ctx, options, hub)
 	if err != nil {
 		return err
@@ -105,9 +112,6 @@ func (c *Cluster) completeHubOptions(ctx context.Context, options HubOptions, hu
 	if err := registration.CheckName(ctx, c, cmp.Or(options.Name, defaultHubName)); err != nil {
 		return HubOptions{}, fmt.Errorf("the hub's --name: %w", err)
 	}
-	if _, err := c.RESTMapper().KindFor(admissionv1.SchemeGroupVersion.WithResource("validatingadmissionpolicies")); err != nil {
-		return HubOptions{}, fmt.Errorf("a hub needs Kubernetes 1.30 or later, whose admission policies confine its edges: %w", err)
-	}
 	options.Settings, err = c.completeSettings(ctx, options.Settings, hub)
 	return options, err
 }
@@ -129,9 +133,6 @@ func (c *Cluster) optionsForNewHub(ctx context.Context, options HubOptions) (Hub
 }
 
 func (c *Cluster) optionsForUpdate(ctx context.Context, options HubOptions, hub *fleetv1.ConnectionHub) (HubOptions, error) {
-	if onEdge(hub) {
-		return HubOptions{}, fmt.Errorf(`this cluster is an edge of the hub at %s: run "skerry leave" first, or check --kubeconfig and --context`, hub.Spec.Hub.Server)
-	}
 	options.Name = cmp.Or(options.Name, hub.Spec.InstanceName)
 	if options.Name != hub.Spec.InstanceName {
 		return HubOptions{}, fmt.Errorf("this hub is named %s, and a hub cannot be renamed", hub.Spec.InstanceName)

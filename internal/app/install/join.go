@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	"skerry.dev/skerry/internal/app/check"
 	"skerry.dev/skerry/internal/fleet/registration"
 	"skerry.dev/skerry/internal/kube/apply"
 	"skerry.dev/skerry/internal/kube/patch"
@@ -51,6 +52,10 @@ func (c *Cluster) Join(ctx context.Context, token registration.Token, options Ed
 	}
 	if onHub(previous) {
 		return errors.New(`this cluster is a hub, and cannot also be an edge: check --kubeconfig and --context, or run "skerry uninstall" first`)
+	}
+	plan := check.Plan{Token: &token, Tunnel: options.Tunnel}
+	if err := c.checker(previous, plan).BeforeInstalling(ctx, c.progress); err != nil {
+		return err
 	}
 	credential, err := c.obtainCredential(ctx, token)
 	if err != nil {

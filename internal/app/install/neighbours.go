@@ -9,13 +9,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	fleetv1 "skerry.dev/skerry/api/fleet/v1alpha1"
+	"skerry.dev/skerry/internal/app/check"
 	"skerry.dev/skerry/internal/fleet/foreign"
 	"skerry.dev/skerry/internal/kube/apply"
-	"skerry.dev/skerry/internal/kube/status"
-	"skerry.dev/skerry/internal/tunnel/broker"
 )
 
-// checkNoOCMHub keeps a new hub off a cluster whose ManagedClusters another program manages. Each would undo the other's status.
+// checkNoOCMHub also fails if it cannot tell.
 func (c *Cluster) checkNoOCMHub(ctx context.Context) error {
 	found, err := foreign.OCMHub(ctx, c)
 	if err != nil {
@@ -24,8 +23,7 @@ func (c *Cluster) checkNoOCMHub(ctx context.Context) error {
 	if found == "" {
 		return nil
 	}
-	return fmt.Errorf("this cluster is an Open Cluster Management hub (it has %s), and cannot also be Skerry's, so nothing was changed: "+
-		`install on another cluster, which this one can join as an edge, or run just the add-on here with "skerry hub --controllers submariner-addon"`, found)
+	return check.OCMHub(found).Err()
 }
 
 // hubTunnel returns the hub's settings for the tunnel, or nil if it is off. hub may be nil.
@@ -37,9 +35,9 @@ func (c *Cluster) hubTunnel(ctx context.Context, wanted *bool, hub *fleetv1.Conn
 	if tunnel == nil || tunnelIsOn(hub) {
 		return tunnel, nil
 	}
-	allowed, err := c.hubMayRunTunnel(ctx)
+	allowed, err := c.checker(hub, check.Plan{}).TunnelMayRun(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("looking for another Submariner: %w", err)
+		return nil, err
 	}
 	if allowed.OK {
 		return tunnel, nil
@@ -49,14 +47,6 @@ func (c *Cluster) hubTunnel(ctx context.Context, wanted *bool, hub *fleetv1.Conn
 	}
 	c.progress.Step("Note: %s", allowed.Message)
 	return nil, nil
-}
-
-func (c *Cluster) hubMayRunTunnel(ctx context.Context) (status.Condition, error) {
-	allowed, err := foreign.TunnelMayRun(ctx, c.dynamic, fleetv1.TunnelNamespace)
-	if err != nil || !allowed.OK {
-		return allowed, err
-	}
-	return foreign.BrokerMayRun(ctx, c, broker.Namespace(fleetv1.ClusterSetName))
 }
 
 // noteForeignSubmariner tells the user of a joining cluster what its agent is going to find.

@@ -83,7 +83,7 @@ func PublicEndpoint(
 	}
 	err = verify(ctx, config, host, ca)
 	if mismatch, found := errors.AsType[x509.HostnameError](err); found {
-		return "", nil, notCoveredError(host, mismatch.Certificate)
+		return "", nil, notCovered(host, mismatch.Certificate)
 	}
 	if err != nil {
 		return "", nil, fmt.Errorf("checking the API server's certificate for %s: %w", host, err)
@@ -91,14 +91,21 @@ func PublicEndpoint(
 	return server, ca, nil
 }
 
-func notCoveredError(host string, certificate *x509.Certificate) error {
+// NotCoveredError is for a public address that edges would refuse the API server's certificate at.
+type NotCoveredError struct{ Cause, Cure string }
+
+func (e NotCoveredError) Error() string { return e.Cause + ": " + e.Cure }
+
+func notCovered(host string, certificate *x509.Certificate) error {
 	covered := certificate.DNSNames
 	for _, ip := range certificate.IPAddresses {
 		covered = append(covered, ip.String())
 	}
-	return fmt.Errorf("the API server's certificate does not cover the public address %s, only %s: "+
-		`add it (k3s: --tls-san %[1]s; kubeadm and kind: apiServer.certSANs), `+
-		`or run "skerry install --public-address" with a covered one`, host, strings.Join(covered, ", "))
+	return NotCoveredError{
+		Cause: fmt.Sprintf("the API server's certificate does not cover the public address %s, only %s", host, strings.Join(covered, ", ")),
+		Cure: fmt.Sprintf(`add it (k3s: --tls-san %s; kubeadm and kind: apiServer.certSANs), `+
+			`or run "skerry install --public-address" with a covered one`, host),
+	}
 }
 
 // authority returns the CA that the user's kubeconfig trusts, or else the cluster's own.
@@ -123,17 +130,27 @@ func verify(ctx context.Context, config *rest.Config, host string, ca []byte) er
 	probe := rest.AnonymousClientConfig(config)
 	probe.TLSClientConfig = rest.TLSClientConfig{ServerName: host, CAData: ca}
 	probe.Timeout = RequestTimeout
-	httpClient, err := rest.HTTPClientFor(probe)
+	_, err := Knock(ctx, probe)
+	return err
+}
+
+// Knock makes a request that changes nothing, and returns the header of any answer, even of a refusal.
+func Knock(ctx context.Context, config *rest.Config) (http.Header, error) {
+	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, config.Host+"/version", nil)
+	server, _, err := rest.DefaultServerUrlFor(config)
 	if err != nil {
-		return err
+		return nil, err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, server.JoinPath("version").String(), nil)
+	if err != nil {
+		return nil, err
 	}
 	response, err := httpClient.Do(request)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return response.Body.Close()
+	return response.Header, response.Body.Close()
 }

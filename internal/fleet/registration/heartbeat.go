@@ -16,9 +16,11 @@ import (
 	"skerry.dev/skerry/internal/kube/status"
 )
 
+// MaxClockSkew is how far two clocks may differ before that is reported.
+const MaxClockSkew = time.Minute
+
 const (
 	missedHeartbeats = 5
-	maxClockSkew     = time.Minute
 	maxVersionLength = 64
 )
 
@@ -94,7 +96,7 @@ func (h *heartbeats) setStatus(cluster *clusterv1.ManagedCluster, lease *coordin
 }
 
 func clockCondition(skew time.Duration) status.Condition {
-	if skew.Abs() <= maxClockSkew {
+	if skew.Abs() <= MaxClockSkew {
 		return status.True(fleetv1.ReasonManagedClusterClockSynced, "the clock agrees with the hub's")
 	}
 	side := "ahead of"
@@ -102,7 +104,7 @@ func clockCondition(skew time.Duration) status.Condition {
 		side = "behind"
 	}
 	return status.False(fleetv1.ReasonManagedClusterClockOutOfSync,
-		"the clock is more than %s %s the hub's: turn on NTP there", maxClockSkew, side)
+		"the clock is more than %s %s the hub's: turn on NTP there", MaxClockSkew, side)
 }
 
 // ReportedVersion returns a version from a lease's annotations, cut to a sane length.

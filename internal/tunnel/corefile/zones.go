@@ -123,3 +123,20 @@ func (b Block) bind() []string {
 	}
 	return addresses
 }
+
+// Upstream returns the first server that the block of a zone, such as "cluster.local.", forwards to, or nothing.
+func Upstream(blocks []Block, zone string) string {
+	isZone := func(word string) bool { return parseKey(word).zone == zone }
+	namesZone := func(line Line) bool { return slices.ContainsFunc(line.Words, isZone) }
+	for _, block := range blocks {
+		if !slices.ContainsFunc(block.Keys, namesZone) {
+			continue
+		}
+		for _, line := range block.Body {
+			if len(line.Words) > 2 && line.Words[0] == "forward" && line.Words[1] == "." {
+				return line.Words[2]
+			}
+		}
+	}
+	return ""
+}

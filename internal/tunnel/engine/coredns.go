@@ -39,45 +39,70 @@ var (
 
 // Forward has CoreDNS ask the gateways for the set's names. It is false, with the cure, if Skerry cannot do so without harm.
 func (i *Installation) Forward(ctx context.Context, resource *operatorv1.Submariner) (status.Condition, error) {
-	service := &corev1.Service{}
-	if err := i.Get(ctx, i.key(resolverName), service); client.IgnoreNotFound(err) != nil {
-		return status.Condition{}, fmt.Errorf("reading the Service %s: %w", resolverName, err)
+	address, err := i.resolverAddress(ctx)
+	if err != nil {
+		return status.Condition{}, err
 	}
-	address := service.Spec.ClusterIP
 	if address == "" {
 		return status.False(fleetv1.ReasonNoResolver, "waiting for the Service %s", resolverName), nil
 	}
-
 	dns, err := i.loadCoreDNS(ctx, resource)
 	if err != nil {
 		return status.Condition{}, err
 	}
+	plan, err := i.planForwarding(ctx, dns, address)
+	if err != nil || plan.leaveAlone {
+		return plan.outcome, err
+	}
+	return plan.outcome, i.writeBlock(ctx, dns, plan.block)
+}
+
+// resolverAddress is empty until the engine is installed.
+func (i *Installation) resolverAddress(ctx context.Context) (string, error) {
+	service := &corev1.Service{}
+	if err := i.Get(ctx, i.key(resolverName), service); client.IgnoreNotFound(err) != nil {
+		return "", fmt.Errorf("reading the Service %s: %w", resolverName, err)
+	}
+	return service.Spec.ClusterIP, nil
+}
+
+// forwardingPlan is what is to be done to CoreDNS.
+type forwardingPlan struct {
+	outcome    status.Condition
+	leaveAlone bool
+	// block is empty to take Skerry's out.
+	block string
+}
+
+func (i *Installation) planForwarding(ctx context.Context, dns *coreDNS, address string) (forwardingPlan, error) {
 	if dns.main.Data[corefileKey] == "" && !dns.customIsNamed {
-		return status.False(fleetv1.ReasonNoCoreDNS,
-			"kube-system has no ConfigMap coredns, so have the cluster's DNS forward %s to %s", zone, address), nil
+		outcome := status.False(fleetv1.ReasonNoCoreDNS,
+			"kube-system has no ConfigMap coredns, so have the cluster's DNS forward %s to %s", zone, address)
+		return forwardingPlan{outcome: outcome, leaveAlone: true}, nil
 	}
 	if err := i.loadCoreDNSPod(ctx, dns); err != nil {
-		return status.Condition{}, err
+		return forwardingPlan{}, err
 	}
 	// The blocks that could be read count, even if an import could not.
 	blocks, parseErr := i.parseCoreDNS(ctx, dns)
 	if _, failed := errors.AsType[*readError](parseErr); failed {
-		return status.Condition{}, parseErr
+		return forwardingPlan{}, parseErr
 	}
 
 	if other, found := corefile.Server(blocks, clusterset.Zone); found {
 		// One that came after Skerry's block would stop CoreDNS at its next start.
-		err := i.writeBlock(ctx, dns, "")
-		return otherServerCondition(blocks, other, address), err
+		return forwardingPlan{outcome: otherServerCondition(blocks, other, address)}, nil
 	}
 	if parseErr != nil && !dns.hasOwnBlock() {
-		return status.False(fleetv1.ReasonUnreadableImport,
+		outcome := status.False(fleetv1.ReasonUnreadableImport,
 			"CoreDNS is left as it is, as Skerry cannot tell whether it serves %s already: %v; have it forward the zone to %s yourself",
-			zone, parseErr, address), nil
+			zone, parseErr, address)
+		return forwardingPlan{outcome: outcome, leaveAlone: true}, nil
 	}
-	block := dns.serverBlock(corefile.RootListener(blocks), address)
-	err = i.writeBlock(ctx, dns, block)
-	return status.True(fleetv1.ReasonForwarded, "CoreDNS forwards %s to %s", zone, address), err
+	return forwardingPlan{
+		outcome: status.True(fleetv1.ReasonForwarded, "CoreDNS forwards %s to %s", zone, address),
+		block:   dns.serverBlock(corefile.RootListener(blocks), address),
+	}, nil
 }
 
 // otherServerCondition is true if the user's own configuration leads to the gateways.
@@ -140,10 +165,15 @@ func (dns *coreDNS) hasOwnBlock() bool {
 	return dns.custom.Data[customKey] != "" || ownBlock.MatchString(dns.main.Data[corefileKey])
 }
 
+// takesCustom is true if Skerry's block goes into the ConfigMap for additions, and not into the Corefile.
+func (dns *coreDNS) takesCustom() bool {
+	return dns.customIsNamed || importsCustom.MatchString(dns.main.Data[corefileKey])
+}
+
 // writeBlock makes block the only one of Skerry's. If it is empty, there is none afterwards.
 func (i *Installation) writeBlock(ctx context.Context, dns *coreDNS, block string) error {
 	theirs := ownBlock.ReplaceAllString(dns.main.Data[corefileKey], "")
-	inCustom := dns.customIsNamed || importsCustom.MatchString(theirs)
+	inCustom := dns.takesCustom()
 	mainText := theirs
 	customText := block
 	if !inCustom {

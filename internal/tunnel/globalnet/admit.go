@@ -66,7 +66,7 @@ func refuse(reason, format string, args ...any) error {
 
 // Admit decides a member's addresses. What it grants overlaps nothing that the others have been granted.
 func Admit(m Member, others []Member, policy Policy) (Grant, error) {
-	if err := m.validate(); err != nil {
+	if err := m.Validate(); err != nil {
 		return Grant{}, err
 	}
 	if !policy.Enabled {
@@ -110,7 +110,8 @@ func (m Member) admitUnmapped(others []Member) (Grant, error) {
 	return Grant{Held: m.Blocks, Subnets: m.Ranges}, nil
 }
 
-func (m Member) validate() error {
+// Validate refuses ranges that no hub admits.
+func (m Member) Validate() error {
 	if len(m.Ranges) > MaxRanges {
 		return refuse(fleetv1.ReasonInvalidCIDR, "%s has more than %d pod and service ranges: set wider ones for it", m.Name, MaxRanges)
 	}

@@ -123,8 +123,9 @@ func (r *ruleset) defineFirewall(plan *Plan) {
 	r.definePassing()
 	r.guardTunnel(plan)
 	r.steer(plan)
+	r.steerOwn(plan)
 	r.guardForwarding(plan)
-	r.guardNode()
+	r.guardNode(plan)
 	r.keepSources(plan)
 	r.guardExits(plan)
 }
@@ -193,6 +194,17 @@ func (r *ruleset) steer(plan *Plan) {
 	}
 }
 
+// steerOwn does the same for the node's own connections to its public addresses.
+func (r *ruleset) steerOwn(plan *Plan) {
+	if !plan.isPublicGateway() {
+		return
+	}
+	rule := r.chain("steer-own", nftables.ChainTypeRoute, nftables.ChainHookOutput, *nftables.ChainPriorityNATDest+sooner)
+	for _, f := range families {
+		rule(r.mark.isPublic(), f.matchFamily(), f.to(podsSet), r.mark.putOnPacket())
+	}
+}
+
 // isForPublicGateway matches what a backend sends by way of the hub's public addresses.
 func (r *ruleset) isForPublicGateway(f family) terms {
 	return slices.Concat(r.mark.isPublic(), f.from(backendsSet), not(f.to(backendsSet)))
@@ -233,12 +245,16 @@ func (r *ruleset) guardForwarding(plan *Plan) {
 }
 
 // guardNode runs on every node, as each has addresses inside the pods' range.
-func (r *ruleset) guardNode() {
+func (r *ruleset) guardNode(plan *Plan) {
 	rule := r.chain("input", nftables.ChainTypeFilter, nftables.ChainHookInput, *nftables.ChainPriorityFilter-sooner)
 	rule(not(cameBy(wire.Device)), established(), accept)
 	rule(cameBy("lo"), accept)
 	for _, f := range families {
 		rule(f.matchFamily(), f.from(remoteSet), cameBy(wire.Device), f.to(probesSet), toPort(unix.IPPROTO_UDP, wire.ProbePort), acceptEverywhere)
+	}
+	if plan.isPublicGateway() {
+		// The node itself has connected to one of its public addresses.
+		rule(r.mark.isPublic(), isReply(), accept)
 	}
 	rule(r.mark.isPublic(), drop)
 	for _, f := range families {

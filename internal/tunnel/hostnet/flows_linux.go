@@ -28,7 +28,7 @@ func (p *Public) purgeFlows(only sets.Set[netip.Addr]) error {
 
 // staleFlows matches what the rules would no longer let begin: every flow of an address that is gone, and UDP
 // flows whose backend or block is. TCP connections to a backend that was taken out are left to end,
-// and so are the UDP flows of one that drains.
+// and so are the UDP flows of one that drains. A source that the ranges no longer admit keeps only its TCP connections.
 type staleFlows struct {
 	mark  Mark
 	sites map[netip.Addr]*Site
@@ -40,12 +40,17 @@ type staleFlows struct {
 func (s staleFlows) MatchConntrackFlow(flow *netlink.ConntrackFlow) bool {
 	isPublic := flow.Mark&s.mark.public() == s.mark.public()
 	isUDP := flow.Forward.Protocol == unix.IPPROTO_UDP
+	isTCP := flow.Forward.Protocol == unix.IPPROTO_TCP
+	source := addressOf(flow.Forward.SrcIP)
 
 	// A flow that has arrived at a public address.
 	destination := addressOf(flow.Forward.DstIP)
 	backend := addressOf(flow.Reverse.SrcIP)
 	if s.covers(destination) {
 		if site := s.sites[destination]; site != nil {
+			if !isTCP && site.excludes(source, flow.Forward.Protocol, flow.Forward.DstPort) {
+				return true
+			}
 			backendPort := netip.AddrPortFrom(backend, flow.Reverse.SrcPort)
 			hasRule, hasBackend := site.leadsTo(flow.Forward.Protocol, flow.Forward.DstPort, backendPort)
 			return isUDP && !hasBackend && (isPublic || hasRule)
@@ -56,7 +61,6 @@ func (s staleFlows) MatchConntrackFlow(flow *netlink.ConntrackFlow) bool {
 	}
 
 	// A flow that has left from one.
-	source := addressOf(flow.Forward.SrcIP)
 	translatedSource := addressOf(flow.Reverse.DstIP)
 	if !isPublic || translatedSource == source || !s.covers(translatedSource) {
 		return false

@@ -173,6 +173,8 @@ func setPacketMark(mask, value uint32) terms {
 	}
 }
 
+func jumpTo(chain string) terms { return terms{&expr.Verdict{Kind: expr.VerdictJump, Chain: chain}} }
+
 var (
 	accept = terms{&expr.Verdict{Kind: expr.VerdictAccept}}
 	drop   = terms{&expr.Verdict{Kind: expr.VerdictDrop}}

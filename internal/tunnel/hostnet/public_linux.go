@@ -20,7 +20,7 @@ type Public struct {
 	sites map[netip.Addr]*Site
 	// claims has the elements that want each slot, of which the first has it. Two addresses can name one source.
 	claims map[slot][]claim
-	// shapes are the maps for balancing that exist.
+	// shapes are the maps that elements have been added to.
 	shapes sets.Set[shape]
 }
 
@@ -96,7 +96,7 @@ func (p *Public) Set(address netip.Addr, site *Site) error {
 		}
 	}
 	// At the node's own address, a flow from before its rule is tracked as one to the node.
-	if removed || old.drains() || site == nil || site.Own {
+	if removed || old.drains() || site.hasRanges() || site == nil || site.Own {
 		return p.purgeFlows(sets.New(address))
 	}
 	return nil
@@ -149,9 +149,9 @@ func (p *Public) commit(r *ruleset, before map[slot][]claim) (removed bool, err 
 		r.deleteElements(s.set(), elements)
 	}
 	for s, elements := range added {
-		if s.purpose == balanced && !p.shapes.Has(s) {
+		if !p.shapes.Has(s) {
 			p.shapes.Insert(s)
-			r.defineBalancing(s)
+			r.defineOnDemand(s)
 		}
 		r.addElements(s.set(), elements)
 	}

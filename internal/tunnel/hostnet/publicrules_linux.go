@@ -10,14 +10,19 @@ import (
 
 const arrivalsChain = "arrivals"
 
-// definePublic makes the table, with every map but those for balancing.
+// definePublic makes the table, with every map but those of defineOnDemand.
 func (r *ruleset) definePublic() {
 	r.dropTable()
 	r.AddTable(r.table)
-	arrive := r.chain(arrivalsChain, nftables.ChainTypeNAT, nftables.ChainHookPrerouting, *nftables.ChainPriorityNATDest-sooner)
+	arrive := r.rulesOf(r.AddChain(&nftables.Chain{Table: r.table, Name: arrivalsChain}))
+	fromOutside := r.chain("outside", nftables.ChainTypeNAT, nftables.ChainHookPrerouting, *nftables.ChainPriorityNATDest-sooner)
+	fromNode := r.chain("node", nftables.ChainTypeNAT, nftables.ChainHookOutput, *nftables.ChainPriorityNATDest-sooner)
 	leave := r.chain("departures", nftables.ChainTypeNAT, nftables.ChainHookPostrouting, *nftables.ChainPriorityNATSource-2*sooner)
 	permit := r.chain("permits", nftables.ChainTypeFilter, nftables.ChainHookPrerouting, *nftables.ChainPriorityMangle-sooner)
 	guard := r.chain("guard", nftables.ChainTypeFilter, nftables.ChainHookInput, *nftables.ChainPriorityFilter-sooner)
+	fromOutside(jumpTo(arrivalsChain))
+	fromNode(jumpTo(arrivalsChain))
+	r.defineScreening(arrive)
 	permit(established(), accept)
 	guard(established(), accept)
 	for _, f := range families {
@@ -32,6 +37,20 @@ func (r *ruleset) definePublic() {
 		}
 		// Neighbour discovery is not tracked, and so not new.
 		guard(f.matchFamily(), f.to(string(guarded)), isNew(), drop)
+	}
+}
+
+// defineOnDemand adds a shape's map and rule, if it is of a purpose that has too many shapes to add them all.
+func (r *ruleset) defineOnDemand(s shape) {
+	switch s.purpose {
+	case balanced:
+		r.defineBalancing(s)
+	case closed:
+		r.defineClosing(s)
+	case listed:
+		r.defineListing(s)
+	case limited:
+		r.defineLimiting(s)
 	}
 }
 

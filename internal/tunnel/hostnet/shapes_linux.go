@@ -3,6 +3,7 @@ package hostnet
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 
 	"github.com/google/nftables"
 )
@@ -24,17 +25,29 @@ const (
 	leaving purpose = "leaving"
 	lowest  purpose = "lowest"
 	highest purpose = "highest"
+	// screened holds the addresses that have any entry in the next three.
+	screened purpose = "screened"
+	// closed holds the ports that have source ranges, and listed holds each of them with each of its ranges.
+	closed purpose = "closed"
+	listed purpose = "listed"
+	// limited holds the ports that have a limit on new connections.
+	limited purpose = "limited"
 )
 
 // shape is one map, with the rule that reads it. Balancing has one for each size of span and number of backends that is in use.
+// Screening has one for each size of span, and each size of source range or limit.
 type shape struct {
 	purpose purpose
 	is4     bool
-	// The rest is for balancing. bits is that of the spans, and keepsPort is set for a range of ports.
-	bits      int
+	// bits is that of the spans, or allPorts.
+	bits int
+	// These are for balancing. keepsPort is set for a range of ports.
 	backends  int
 	sticky    bool
 	keepsPort bool
+	// sourceBits is for listed, and perMinute for limited.
+	sourceBits int
+	perMinute  int
 }
 
 func (s shape) family() family {
@@ -46,10 +59,20 @@ func (s shape) family() family {
 
 func (s shape) name() string {
 	name := string(s.purpose) + s.family().name
-	if s.purpose != balanced {
-		return name
+	ports := "_all"
+	if s.bits != allPorts {
+		ports = fmt.Sprint("_", s.bits)
 	}
-	name += fmt.Sprintf("_%d_%d", s.bits, s.backends)
+	switch s.purpose {
+	case closed:
+		name += ports
+	case listed:
+		name += fmt.Sprint(ports, "_", s.sourceBits)
+	case limited:
+		name += fmt.Sprint(ports, "_", s.perMinute)
+	case balanced:
+		name += fmt.Sprint(ports, "_", s.backends)
+	}
 	if s.sticky {
 		name += "_sticky"
 	}
@@ -61,19 +84,24 @@ func (s shape) name() string {
 
 func (s shape) set() *nftables.Set {
 	address := s.family().keyType
-	set := &nftables.Set{Table: publicTable, Name: s.name(), KeyType: address, DataType: address, IsMap: true}
+	set := &nftables.Set{Table: publicTable, Name: s.name(), KeyType: address}
 	switch s.purpose {
-	case guarded:
-		set.DataType = nftables.SetDatatype{}
-		set.IsMap = false
+	case whole, unported, leaving:
+		set.DataType = address
 	case lowest, highest:
 		set.DataType = nftables.TypeInetService
+	case closed, limited:
+		set.KeyType = nftables.MustConcatSetType(s.destinationType()...)
+	case listed:
+		set.KeyType = nftables.MustConcatSetType(append(s.destinationType(), address)...)
 	case balanced:
-		set.KeyType = nftables.MustConcatSetType(address, nftables.TypeInetProto, nftables.TypeInetService, nftables.TypeMark)
+		set.KeyType = nftables.MustConcatSetType(append(s.destinationType(), nftables.TypeMark)...)
+		set.DataType = address
 		if !s.keepsPort {
 			set.DataType = nftables.MustConcatSetType(address, nftables.TypeInetService)
 		}
 	}
+	set.IsMap = set.DataType.Bytes > 0
 	return set
 }
 
@@ -104,6 +132,7 @@ func (s *Site) elements(address netip.Addr) []element {
 	if s.Target.IsValid() {
 		add(whole, address.AsSlice(), s.Target.AsSlice())
 		add(unported, s.Target.AsSlice(), address.AsSlice())
+		all = append(all, s.Sources.elements(address, allPorts, address.AsSlice())...)
 	}
 	for _, block := range s.Blocks {
 		add(leaving, block.Source.AsSlice(), address.AsSlice())
@@ -113,13 +142,17 @@ func (s *Site) elements(address netip.Addr) []element {
 	for _, rule := range s.Rules {
 		all = append(all, rule.elements(address)...)
 	}
+	if slices.ContainsFunc(all, func(e element) bool { return e.purpose == closed || e.purpose == limited }) {
+		add(screened, address.AsSlice(), nil)
+	}
 	return all
 }
 
-// elements has one entry for each span and backend.
+// elements has one entry for each span and backend, and those of the sources for each span.
 func (r Rule) elements(address netip.Addr) []element {
 	var all []element
 	for _, part := range spans(r.Port, r.EndPort) {
+		all = append(all, r.Sources.elements(address, part.bits, spanKey(address, r.Protocol, part))...)
 		in := shape{
 			purpose:   balanced,
 			is4:       address.Is4(),

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"go4.org/netipx"
+
+	"skerry.dev/skerry/internal/netutil/cidr"
 )
 
 // Site is what one public address does. Its backends and sources are at the addresses that the hub knows them by.
@@ -14,8 +16,24 @@ type Site struct {
 	Own bool
 	// Target gets all that arrives, and leaves from the address.
 	Target netip.Addr
-	Rules  []Rule
-	Blocks []Block
+	// Sources are those of Target. Each rule has its own.
+	Sources Sources
+	Rules   []Rule
+	Blocks  []Block
+}
+
+// Sources says who may open connections, and how often. The zero value admits all.
+type Sources struct {
+	// Ranges may be of both families. If there are any, no other source is admitted.
+	Ranges []netip.Prefix
+	// PerMinute, if set, limits the new connections of one source to each span of ports. It is rounded down to its first digit.
+	PerMinute int
+}
+
+func (s Sources) hasRanges() bool { return len(s.Ranges) > 0 }
+
+func (s Sources) excludes(source netip.Addr) bool {
+	return s.hasRanges() && !cidr.Holds(s.Ranges, source)
 }
 
 // Rule balances a port, or a range of them. In a range, the backends' ports do not count.
@@ -26,6 +44,7 @@ type Rule struct {
 	Sticky        bool
 	// Draining backends keep their UDP flows, and get no new ones.
 	Draining []netip.AddrPort
+	Sources  Sources
 }
 
 // Block has one source leave from a range of ports.
@@ -61,11 +80,29 @@ func (s *Site) leadsTo(protocol byte, port uint16, backend netip.AddrPort) (hasR
 		return true, s.Target == backend.Addr()
 	}
 	for _, rule := range s.Rules {
-		if rule.Protocol == protocol && rule.Port <= port && port <= rule.EndPort {
+		if rule.takes(protocol, port) {
 			return true, rule.hasBackend(backend)
 		}
 	}
 	return false, false
+}
+
+// excludes says whether the source ranges of a port leave a source out.
+func (s *Site) excludes(source netip.Addr, protocol byte, port uint16) bool {
+	byRule := func(rule Rule) bool { return rule.takes(protocol, port) && rule.Sources.excludes(source) }
+	return s.Sources.excludes(source) || slices.ContainsFunc(s.Rules, byRule)
+}
+
+// hasRanges is true if any port has source ranges. A nil site has none.
+func (s *Site) hasRanges() bool {
+	if s == nil {
+		return false
+	}
+	return s.Sources.hasRanges() || slices.ContainsFunc(s.Rules, func(rule Rule) bool { return rule.Sources.hasRanges() })
+}
+
+func (r Rule) takes(protocol byte, port uint16) bool {
+	return r.Protocol == protocol && r.Port <= port && port <= r.EndPort
 }
 
 func (r Rule) isRange() bool { return r.EndPort > r.Port }

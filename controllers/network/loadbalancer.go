@@ -199,8 +199,12 @@ func syncPublicBalancer(
 		}
 		specs[c.name] = spec
 	}
-	forwarded, err = s.syncForwardings(ctx, specs)
-	return allocated, forwarded, err
+	sources, readable := checkSources(lb.Spec.Sources, "sourceRanges")
+	if !readable.OK {
+		specs = nil
+	}
+	forwarded, err = s.syncForwardings(ctx, specs, sources)
+	return allocated, firstFalse(readable, forwarded), err
 }
 
 func balancerClaims(s *scope, lb *netv1.LoadBalancer, plan balancerPlan) []claim {

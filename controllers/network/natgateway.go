@@ -98,7 +98,7 @@ func (r *NATGatewayReconciler) sync(ctx context.Context, s *scope, gateway *netv
 		return status.Condition{}, err
 	}
 	enoughPorts := assignBlocks(gateway, topology)
-	forwarded, err := s.syncForwardings(ctx, gatewayForwardings(s, gateway, topology))
+	forwarded, err := s.syncForwardings(ctx, gatewayForwardings(s, gateway, topology), apinetv1.Sources{})
 	return firstFalse(allocated, usable, enoughPorts, forwarded), err
 }
 

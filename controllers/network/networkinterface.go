@@ -108,6 +108,7 @@ func (r *NetworkInterfaceReconciler) sync(ctx context.Context, nic *netv1.Networ
 	nic.Status.Serving = addresses.serving
 	nic.Status.NetworkHandle = handle
 	nic.Status.VirtualIP = ""
+	nic.Status.VirtualIPRestricted = false
 	nic.Status.PublicIPs = nil
 	switch {
 	case !addresses.found.OK && nic.Spec.PodRef == nil:
@@ -193,6 +194,9 @@ func setPublicIPs(nic *netv1.NetworkInterface, t *topology) {
 	for _, vip := range t.virtualIPs {
 		if vip.Status.Phase == netv1.PhaseBound && vip.Status.TargetRef.Names(nic) {
 			nic.Status.VirtualIP = cmp.Or(nic.Status.VirtualIP, vip.Status.IP)
+			if nic.Status.VirtualIP == vip.Status.IP {
+				nic.Status.VirtualIPRestricted = len(vip.Spec.SourceRanges) > 0
+			}
 			nic.Status.PublicIPs = append(nic.Status.PublicIPs, vip.Status.IP)
 		}
 	}

@@ -176,8 +176,12 @@ func (r *ServiceReconciler) sync(ctx context.Context, s *scope, service *corev1.
 	if err != nil {
 		return status.Condition{}, err
 	}
-	forwarded, err := s.syncForwardings(ctx, specs)
-	return firstFalse(valid, allocated, served, forwarded), err
+	sources, readable := serviceSources(service)
+	if !readable.OK {
+		specs = nil
+	}
+	forwarded, err := s.syncForwardings(ctx, specs, sources)
+	return firstFalse(valid, readable, allocated, served, forwarded), err
 }
 
 func requestedIPs(service *corev1.Service) []apinetv1.IP {
@@ -229,10 +233,6 @@ func setIngress(service *corev1.Service, addresses []apinetv1.IP) {
 func (r *ServiceReconciler) desiredForwardings(
 	ctx context.Context, service *corev1.Service, claims []claim, addresses []apinetv1.IP,
 ) (forwardingSpecs, status.Condition, error) {
-	if len(service.Spec.LoadBalancerSourceRanges) > 0 || service.Annotations[corev1.AnnotationLoadBalancerSourceRangesKey] != "" {
-		return nil, status.False(netv1.ReasonSourceRanges,
-			"loadBalancerSourceRanges is not applied, so nothing is forwarded: use a NetworkPolicy, which sees the clients' addresses"), nil
-	}
 	endpointSlices, err := r.listEndpointSlices(ctx, service)
 	if err != nil {
 		return nil, status.Condition{}, err

@@ -118,13 +118,17 @@ func (r *VirtualIPReconciler) sync(ctx context.Context, s *scope, vip *netv1.Vir
 	if err != nil {
 		return status.Condition{}, err
 	}
+	sources, readable := checkSources(vip.Spec.Sources, "sourceRanges")
 	specs := forwardingSpecs{}
 	if target != "" && vip.Status.IP != "" {
 		specs[s.hubName()] = apinetv1.ForwardingSpec{IP: vip.Status.IP, Target: target}
 		vip.Status.Phase = netv1.PhaseBound
 	}
-	forwarded, err := s.syncForwardings(ctx, specs)
-	return firstFalse(valid, allocated, bound, forwarded), err
+	if !readable.OK {
+		specs = nil
+	}
+	forwarded, err := s.syncForwardings(ctx, specs, sources)
+	return firstFalse(valid, readable, allocated, bound, forwarded), err
 }
 
 func unbind(vip *netv1.VirtualIP) {

@@ -177,6 +177,122 @@ spec:
                 maxItems: 100
                 type: array
                 x-kubernetes-list-type: atomic
+              restricted:
+                description: Restricted is a target or ports with source ranges, or
+                  with a limit on new connections.
+                properties:
+                  newConnectionsPerMinute:
+                    description: NewConnectionsPerMinute limits each IPv4 address
+                      and each IPv6 /64. It is rounded down to its first digit, so
+                      25 counts as 20.
+                    format: int32
+                    maximum: 10000
+                    minimum: 1
+                    type: integer
+                  ports:
+                    items:
+                      description: ForwardedPort is balanced over its backends.
+                      properties:
+                        backends:
+                          items:
+                            description: Backend is one destination.
+                            properties:
+                              ip:
+                                description: IP is an IPv4 or IPv6 address.
+                                maxLength: 45
+                                pattern: ^[0-9a-fA-F.:]+$
+                                type: string
+                              port:
+                                description: Port is the public one if it is unset,
+                                  and always in a range.
+                                format: int32
+                                maximum: 65535
+                                minimum: 1
+                                type: integer
+                            required:
+                            - ip
+                            type: object
+                          maxItems: 256
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        draining:
+                          description: Draining backends get no new flows, and keep
+                            the UDP flows that they have.
+                          items:
+                            description: Backend is one destination.
+                            properties:
+                              ip:
+                                description: IP is an IPv4 or IPv6 address.
+                                maxLength: 45
+                                pattern: ^[0-9a-fA-F.:]+$
+                                type: string
+                              port:
+                                description: Port is the public one if it is unset,
+                                  and always in a range.
+                                format: int32
+                                maximum: 65535
+                                minimum: 1
+                                type: integer
+                            required:
+                            - ip
+                            type: object
+                          maxItems: 256
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        endPort:
+                          description: EndPort is the last port of a range.
+                          format: int32
+                          maximum: 65535
+                          minimum: 1
+                          type: integer
+                        port:
+                          format: int32
+                          maximum: 65535
+                          minimum: 1
+                          type: integer
+                        protocol:
+                          default: TCP
+                          description: Protocol defines network protocols supported
+                            for things like container ports.
+                          enum:
+                          - TCP
+                          - UDP
+                          - SCTP
+                          type: string
+                      required:
+                      - port
+                      type: object
+                      x-kubernetes-validations:
+                      - message: give backends, draining or both
+                        rule: has(self.backends) && size(self.backends) > 0 || has(self.draining)
+                          && size(self.draining) > 0
+                      - message: endPort is below port
+                        rule: '!has(self.endPort) || self.endPort >= self.port'
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  sourceRanges:
+                    description: SourceRanges are the CIDRs that connections may come
+                      from. Unset, all may. If only one family is listed, the other
+                      is closed.
+                    items:
+                      maxLength: 49
+                      pattern: ^[0-9a-fA-F.:]+/[0-9]+$
+                      type: string
+                    maxItems: 128
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  target:
+                    description: Target gets what the sources send, and its own connections
+                      leave from the address.
+                    maxLength: 45
+                    pattern: ^[0-9a-fA-F.:]+$
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: give one of target and ports
+                  rule: has(self.target) != has(self.ports)
               sticky:
                 description: Sticky sends all connections of one client to the same
                   backend.
@@ -191,8 +307,8 @@ spec:
             - ip
             type: object
             x-kubernetes-validations:
-            - message: give one of target, ports and blocks
-              rule: '[has(self.target), has(self.ports), has(self.blocks)].filter(x,
+            - message: give one of target, ports and blocks, or restricted
+              rule: '[has(self.target), has(self.ports), has(self.blocks), has(self.restricted)].filter(x,
                 x).size() == 1'
           status:
             default:

@@ -156,6 +156,14 @@ spec:
                 x-kubernetes-validations:
                 - message: networkRef cannot change
                   rule: self == oldSelf
+              newConnectionsPerMinute:
+                description: NewConnectionsPerMinute limits each IPv4 address and
+                  each IPv6 /64. It is rounded down to its first digit, so 25 counts
+                  as 20.
+                format: int32
+                maximum: 10000
+                minimum: 1
+                type: integer
               pool:
                 description: Pool limits the choice to one AddressPool.
                 maxLength: 253
@@ -201,6 +209,18 @@ spec:
                 description: ShareAddress claims only the ports, as a Service does,
                   so that the hub's own address can serve.
                 type: boolean
+              sourceRanges:
+                description: SourceRanges are the CIDRs that connections may come
+                  from. Unset, all may. If only one family is listed, the other is
+                  closed.
+                items:
+                  maxLength: 49
+                  pattern: ^[0-9a-fA-F.:]+/[0-9]+$
+                  type: string
+                maxItems: 128
+                minItems: 1
+                type: array
+                x-kubernetes-list-type: atomic
               type:
                 default: Public
                 description: Type says whether an address is a public one.
@@ -211,6 +231,10 @@ spec:
             required:
             - networkRef
             type: object
+            x-kubernetes-validations:
+            - message: 'only a Public load balancer has sourceRanges or newConnectionsPerMinute:
+                use a NetworkPolicy'
+              rule: self.type != 'Internal' || !has(self.sourceRanges) && !has(self.newConnectionsPerMinute)
           status:
             default:
               observedGeneration: -1

@@ -170,10 +170,30 @@ spec:
                                 - IPv4
                                 - IPv6
                                 type: string
+                              newConnectionsPerMinute:
+                                description: NewConnectionsPerMinute limits each IPv4
+                                  address and each IPv6 /64. It is rounded down to
+                                  its first digit, so 25 counts as 20.
+                                format: int32
+                                maximum: 10000
+                                minimum: 1
+                                type: integer
                               pool:
                                 description: Pool limits the choice to one AddressPool.
                                 maxLength: 253
                                 type: string
+                              sourceRanges:
+                                description: SourceRanges are the CIDRs that connections
+                                  may come from. Unset, all may. If only one family
+                                  is listed, the other is closed.
+                                items:
+                                  maxLength: 49
+                                  pattern: ^[0-9a-fA-F.:]+/[0-9]+$
+                                  type: string
+                                maxItems: 128
+                                minItems: 1
+                                type: array
+                                x-kubernetes-list-type: atomic
                               targetRef:
                                 description: TargetRef names a NetworkInterface. Unset,
                                   it is the oldest that asks for this VirtualIP.
@@ -326,6 +346,10 @@ spec:
                 maxLength: 45
                 pattern: ^[0-9a-fA-F.:]+$
                 type: string
+              virtualIPRestricted:
+                description: VirtualIPRestricted is true if the VirtualIP has source
+                  ranges. The interface then stays closed to other clusters.
+                type: boolean
             type: object
         required:
         - spec

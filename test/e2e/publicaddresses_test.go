@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -228,6 +229,27 @@ func (s shop) service(t *testing.T) {
 	})
 }
 
+// sourceRanges also has the hub's node connect, which over IPv4 comes from the address that it dials.
+func (s shop) sourceRanges(t *testing.T) {
+	admit := func(source netip.Addr) (service *corev1.Service, addresses []netip.Addr) {
+		spec := fmt.Sprintf("ipFamilyPolicy: PreferDualStack, loadBalancerSourceRanges: [%s/32], selector: {pod: %s}, %s",
+			source, s.far.Name, echoPorts)
+		service = s.edge1.PutPublicService("shop/listed", "shop", spec)
+		addresses = parseAddresses(s.edge1.AwaitService(service, true)...)
+		Must(t, Equal(len(addresses), 2))
+		slices.SortFunc(addresses, netip.Addr.Compare) // IPv4 comes first.
+		return service, addresses
+	}
+	_, addresses := admit(clientAddress(true))
+	s.arrives(t, addresses[0].String(), s.far)
+	Must(t, unanswered(s.client, addresses[1]))
+
+	service, _ := admit(addresses[0])
+	Eventually(t, func() error { return answeredBy(s.far.Name, s.lab.Host(t, "hub"), addresses[0]) })
+	Must(t, unanswered(s.client, addresses[0]))
+	s.edge1.Remove(service)
+}
+
 func (s shop) natGateway(t *testing.T) {
 	gateway := PutNet[netv1.NATGateway](s.edge1, "shop/nat",
 		"pool: shop, ipFamilies: %s, networkRef: {name: net}, networkInterfaceSelector: {}, portsPerNetworkInterface: 64",
@@ -257,7 +279,7 @@ func (s shop) fixedAddress(t *testing.T) {
 
 func publicAddresses(t *testing.T, p platform) {
 	s := newShop(t, p, "cidrs: [203.0.113.224/28, '2001:db8::f00/120']", true, false)
-	for _, step := range []func(*testing.T){s.virtualIPs, s.loadBalancer, s.service, s.natGateway, s.fixedAddress} {
+	for _, step := range []func(*testing.T){s.virtualIPs, s.loadBalancer, s.service, s.sourceRanges, s.natGateway, s.fixedAddress} {
 		step(t)
 	}
 }

@@ -48,10 +48,14 @@ const (
 	ReasonOverlap = "Overlap"
 	// ReasonForwarding means that the hub's gateway carries the traffic.
 	ReasonForwarding = "Forwarding"
+	// ReasonRestricted means that the hub's gateway carries the traffic, and applies the source ranges and the limit.
+	ReasonRestricted = "Restricted"
+	// ReasonInvalidSources means that nothing is forwarded, as the source ranges or the limit on new connections cannot be used.
+	ReasonInvalidSources = "InvalidSources"
 	// ReasonNotHeld means that the cluster does not hold the address, or the ports, that it forwards.
 	ReasonNotHeld = "NotHeld"
 	// ReasonForeignBackend means that a backend is not among the cluster's own subnets in the tunnel.
 	ReasonForeignBackend = "ForeignBackend"
-	// ReasonTooLarge means that a Forwarding has too many ranges for so many backends.
+	// ReasonTooLarge means that a Forwarding has too many ranges of ports for so many backends and source ranges.
 	ReasonTooLarge = "TooLarge"
 )

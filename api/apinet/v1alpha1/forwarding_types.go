@@ -9,7 +9,7 @@ const MaxBackends = 256
 
 // ForwardingSpec says where an address leads. Backends are at their cluster's own addresses.
 //
-// +kubebuilder:validation:XValidation:rule="[has(self.target), has(self.ports), has(self.blocks)].filter(x, x).size() == 1",message="give one of target, ports and blocks"
+// +kubebuilder:validation:XValidation:rule="[has(self.target), has(self.ports), has(self.blocks), has(self.restricted)].filter(x, x).size() == 1",message="give one of target, ports and blocks, or restricted"
 type ForwardingSpec struct {
 	// IP is the address of the PublicIP that has this object's name.
 	IP IP `json:"ip"`
@@ -27,6 +27,9 @@ type ForwardingSpec struct {
 	// +listType=atomic
 	// +optional
 	Blocks []Block `json:"blocks,omitempty"`
+	// Restricted is a target or ports with source ranges, or with a limit on new connections.
+	// +optional
+	Restricted *RestrictedForwarding `json:"restricted,omitempty"`
 }
 
 // ForwardedPort is balanced over its backends.

@@ -38,6 +38,6 @@ const (
 	ReasonTooManyPorts = "TooManyPorts"
 	// ReasonPortsExhausted means that a NATGateway has no block of ports left for some NetworkInterfaces.
 	ReasonPortsExhausted = "PortsExhausted"
-	// ReasonSourceRanges means that nothing is forwarded, as the Service has loadBalancerSourceRanges, which Skerry does not apply.
+	// ReasonSourceRanges means that nothing is forwarded, as the hub is too old to apply source ranges or a limit on new connections.
 	ReasonSourceRanges = "SourceRanges"
 )

@@ -8,6 +8,9 @@ const (
 	// PoolAnnotation limits the choice of addresses to one pool.
 	// On: Service. Set by: users.
 	PoolAnnotation = "net.skerry.dev/pool"
+	// NewConnectionsAnnotation limits the connections that one source may open in a minute, from 1 to 10000.
+	// On: Service. Set by: users.
+	NewConnectionsAnnotation = "net.skerry.dev/new-connections-per-minute"
 )
 
 // For the kinds of this group.

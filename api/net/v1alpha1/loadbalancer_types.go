@@ -8,6 +8,8 @@ import (
 )
 
 // LoadBalancerSpec balances ports over NetworkInterfaces.
+//
+// +kubebuilder:validation:XValidation:rule="self.type != 'Internal' || !has(self.sourceRanges) && !has(self.newConnectionsPerMinute)",message="only a Public load balancer has sourceRanges or newConnectionsPerMinute: use a NetworkPolicy"
 type LoadBalancerSpec struct {
 	// +kubebuilder:default=Public
 	// +kubebuilder:validation:Enum=Public;Internal
@@ -37,6 +39,8 @@ type LoadBalancerSpec struct {
 	// +listType=atomic
 	// +optional
 	Ports []apinetv1.Port `json:"ports,omitempty"`
+
+	apinetv1.Sources `json:",inline"`
 }
 
 // LoadBalancerStatus has the addresses.

@@ -79,6 +79,9 @@ type NetworkInterfaceStatus struct {
 	Serving bool `json:"serving,omitempty"`
 	// +optional
 	VirtualIP apinetv1.IP `json:"virtualIP,omitempty"`
+	// VirtualIPRestricted is true if the VirtualIP has source ranges. The interface then stays closed to other clusters.
+	// +optional
+	VirtualIPRestricted bool `json:"virtualIPRestricted,omitempty"`
 	// PublicIPs are what its own connections leave from: a VirtualIP's address, or a NATGateway's.
 	// +listType=atomic
 	// +optional

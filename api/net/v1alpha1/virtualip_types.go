@@ -27,6 +27,8 @@ type VirtualIPSpec struct {
 	// TargetRef names a NetworkInterface. Unset, it is the oldest that asks for this VirtualIP.
 	// +optional
 	TargetRef *Reference `json:"targetRef,omitempty"`
+
+	apinetv1.Sources `json:",inline"`
 }
 
 // VirtualIPStatus has the address, and what it leads to.

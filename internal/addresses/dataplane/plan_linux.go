@@ -14,7 +14,8 @@ import (
 	"skerry.dev/skerry/internal/tunnel/hostnet"
 )
 
-// maxElements bounds what one Forwarding costs the kernel: an entry for each backend and each aligned part of a range.
+// maxElements bounds what one Forwarding costs the kernel: an entry for each backend and each source range,
+// for each aligned part of a range of ports.
 const maxElements = 1 << 15
 
 // addressPlan is what one public address should do.
@@ -56,7 +57,7 @@ func addForwarding(
 	allocation *apinetv1.Allocation,
 	forwarding *apinetv1.Forwarding,
 ) status.Condition {
-	spec := forwarding.Spec
+	spec, restriction := forwarding.Spec.Split()
 	i := slices.IndexFunc(allocation.Spec.Claims, func(claim apinetv1.Claim) bool {
 		return claim.Namespace == forwarding.Namespace && claim.Name == forwarding.Name
 	})
@@ -76,13 +77,32 @@ func addForwarding(
 		return status.False(apinetv1.ReasonNotHeld, "the cluster holds only some ports of %s", address)
 	}
 
-	b := &siteBuilder{site: site, address: address, member: member}
+	ranges, err := cidr.Parse(restriction.SourceRanges...)
+	if err != nil {
+		return status.False(apinetv1.ReasonInvalidSources, "nothing is forwarded until sourceRanges is corrected: %v", err)
+	}
+	sources := hostnet.Sources{Ranges: ranges, PerMinute: int(restriction.NewConnectionsPerMinute)}
+	b := &siteBuilder{site: site, address: address, member: member, sources: sources}
 	if spec.Target != "" {
 		site.Target, _ = b.backend(spec.Target) // One that is refused is no address.
+		site.Sources = sources
 	}
 	b.addBlocks(spec.Blocks)
 	b.addPorts(spec, claim.Ports, config.InUse)
-	return cmp.Or(b.firstFault, status.True(apinetv1.ReasonForwarding, "the hub's gateway carries its traffic"))
+	return cmp.Or(b.firstFault, carried(forwarding, sources))
+}
+
+// carried has a reason of its own for a restricted Forwarding, by which an agent tells this gateway from an older one.
+func carried(forwarding *apinetv1.Forwarding, sources hostnet.Sources) status.Condition {
+	ip := forwarding.Spec.IP
+	admitsNone := len(sources.Ranges) > 0 && len(cidr.OfFamily(sources.Ranges, ip.Addr().Is4())) == 0
+	switch {
+	case forwarding.Spec.Restricted == nil:
+		return status.True(apinetv1.ReasonForwarding, "the hub's gateway carries its traffic")
+	case admitsNone:
+		return status.True(apinetv1.ReasonRestricted, "%s takes no connections, as no source range is %s", ip, ip.Family())
+	}
+	return status.True(apinetv1.ReasonRestricted, "the hub's gateway carries the traffic of the sources that it admits")
 }
 
 // siteBuilder adds one Forwarding to a site.
@@ -91,6 +111,7 @@ type siteBuilder struct {
 	// address is the public one.
 	address    netip.Addr
 	member     gateway.Member
+	sources    hostnet.Sources
 	firstFault status.Condition
 }
 
@@ -128,11 +149,11 @@ func (b *siteBuilder) addBlocks(blocks []apinetv1.Block) {
 func (b *siteBuilder) addPorts(spec apinetv1.ForwardingSpec, held, inUse []apinetv1.Port) {
 	elements := 0
 	for i, port := range spec.Ports {
-		elements += len(port.Backends) * maxSpans(port.Port)
+		elements += (len(port.Backends) + len(b.sources.Ranges)) * maxSpans(port.Port)
 		overlaps := func(earlier apinetv1.ForwardedPort) bool { return earlier.Overlaps(port.Port) }
 		switch {
 		case elements > maxElements:
-			b.refuse(apinetv1.ReasonTooLarge, "from %s on, it has too many ranges for so many backends", port.Port)
+			b.refuse(apinetv1.ReasonTooLarge, "from %s on, it has too many ranges of ports for its backends and sources", port.Port)
 		case len(held) > 0 && !slices.Contains(held, port.Port):
 			b.refuse(apinetv1.ReasonNotHeld, "the cluster does not hold %s of %s", port.Port, b.address)
 		case b.site.Own && slices.ContainsFunc(inUse, port.Overlaps):
@@ -156,6 +177,7 @@ func (b *siteBuilder) addRule(port apinetv1.ForwardedPort, sticky bool) {
 		Port:     uint16(port.Port.Port),
 		EndPort:  uint16(port.Last()),
 		Sticky:   sticky,
+		Sources:  b.sources,
 	}
 	rule.Backends = b.backends(port.Port, port.Backends)
 	rule.Draining = b.backends(port.Port, port.Draining)

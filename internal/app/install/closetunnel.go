@@ -96,7 +96,11 @@ func stopForwarding(ctx context.Context, hubClient client.Client, member string,
 		return fmt.Errorf("listing the Forwardings: %w", err)
 	}
 	for _, forwarding := range forwardings.Items {
-		err := patch.Merge(ctx, hubClient, &forwarding, func() { removePortsTo(&forwarding.Spec, pods) })
+		err := patch.Merge(ctx, hubClient, &forwarding, func() {
+			spec, sources := forwarding.Spec.Split()
+			removePortsTo(&spec, pods)
+			forwarding.Spec = spec.Restrict(sources)
+		})
 		if client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("closing the Forwarding %s: %w", forwarding.Name, err)
 		}

@@ -96,7 +96,8 @@ func (d *drain) linkedEdges(ctx context.Context) ([]edgereport.Edge, error) {
 	return edges, nil
 }
 
-func mayCarryPlayers(spec apinetv1.ForwardingSpec) bool {
+func mayCarryPlayers(stored apinetv1.ForwardingSpec) bool {
+	spec, _ := stored.Split()
 	if spec.Target != "" {
 		return true
 	}

@@ -208,13 +208,14 @@ func endpointPorts(slice *discoveryv1.EndpointSlice) []apinetv1.Port {
 	return ports
 }
 
-// addInterfaces opens what VirtualIPs and LoadBalancers have published.
+// addInterfaces opens what VirtualIPs and LoadBalancers have published. One with source ranges opens nothing,
+// as other clusters would get past them.
 func (e *exposure) addInterfaces(s *exposureSources) {
 	inNamespace := map[string][]*netv1.NetworkInterface{}
 	for i := range s.interfaces.Items {
 		nic := &s.interfaces.Items[i]
 		inNamespace[nic.Namespace] = append(inNamespace[nic.Namespace], nic)
-		if nic.Status.VirtualIP == "" {
+		if nic.Status.VirtualIP == "" || nic.Status.VirtualIPRestricted {
 			continue
 		}
 		if target := nic.Address(nic.Status.VirtualIP.Family()); target != "" {
@@ -228,7 +229,7 @@ func (e *exposure) addInterfaces(s *exposureSources) {
 }
 
 func (e *exposure) addLoadBalancer(balancer *netv1.LoadBalancer, interfaces []*netv1.NetworkInterface) {
-	if balancer.Spec.Type == netv1.TypeInternal {
+	if balancer.Spec.Type == netv1.TypeInternal || len(balancer.Spec.SourceRanges) > 0 {
 		return
 	}
 	selector, err := metav1.LabelSelectorAsSelector(balancer.Spec.NetworkInterfaceSelector)

@@ -68,12 +68,16 @@ func TestWhatIsExposed(t *testing.T) {
 			`status: {state: Available, ips: [10.0.7.1]}}`,
 		`{metadata: {namespace: a}, spec: {networkRef: {name: three}}, `+
 			`status: {state: Available, ips: [10.0.9.7], publicIPs: [192.0.2.3]}}`,
+		`{metadata: {namespace: a}, spec: {networkRef: {name: four}}, `+
+			`status: {state: Available, ips: [10.0.9.8], virtualIP: 192.0.2.5, virtualIPRestricted: true}}`,
 	)
 	decodeItems(t, &s.balancers,
 		`{metadata: {namespace: a}, spec: {networkRef: {name: two}, networkInterfaceSelector: {}, `+
 			`ports: [{protocol: UDP, port: 7, endPort: 9}]}, status: {ips: [192.0.2.4]}}`,
 		`{metadata: {namespace: a}, spec: {type: Internal, networkRef: {name: three}, networkInterfaceSelector: {}, `+
 			`ports: [{protocol: TCP, port: 7}]}, status: {ips: [10.1.0.2]}}`,
+		`{metadata: {namespace: a}, spec: {networkRef: {name: four}, networkInterfaceSelector: {}, sourceRanges: [192.0.2.0/24], `+
+			`ports: [{protocol: TCP, port: 7}]}, status: {ips: [192.0.2.6]}}`,
 	)
 
 	const wantPods = "10.0.1.1/32,10.0.3.1/32,10.0.6.1/32,fd00::1/128"

@@ -32,6 +32,7 @@ var installedResources = []string{
 	"rolebindings.v1.rbac.authorization.k8s.io",
 	"validatingadmissionpolicies.v1.admissionregistration.k8s.io",
 	"validatingadmissionpolicybindings.v1.admissionregistration.k8s.io",
+	"priorityclasses.v1.scheduling.k8s.io",
 	"deployments.v1.apps",
 	"connectionhubs.v1alpha1.fleet.skerry.dev",
 }

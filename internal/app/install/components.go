@@ -5,6 +5,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
@@ -31,6 +32,20 @@ const (
 	endpointLag = 5 * time.Second
 )
 
+const priorityClassName = "skerry"
+
+// priorityClass has the components scheduled first and evicted last. Unlike system-cluster-critical it needs no quota,
+// and preempts nothing, so an update on a full node ends no game.
+func priorityClass() *schedulingv1.PriorityClass {
+	const highestAllowed = 1_000_000_000
+	return &schedulingv1.PriorityClass{
+		ObjectMeta:       metav1.ObjectMeta{Name: priorityClassName},
+		Description:      "Skerry's hub, agent and router",
+		Value:            highestAllowed,
+		PreemptionPolicy: ptr.To(corev1.PreemptNever),
+	}
+}
+
 func (c component) name() string { return "skerry-" + string(c) }
 
 func (c component) labels() map[string]string { return manifests.Labels(string(c)) }
@@ -38,6 +53,7 @@ func (c component) labels() map[string]string { return manifests.Labels(string(c
 func (c component) deployment(image string, isHub bool) *appsv1.Deployment {
 	pod := corev1.PodSpec{
 		ServiceAccountName: c.name(),
+		PriorityClassName:  priorityClassName,
 		Containers:         []corev1.Container{c.container(image, isHub)},
 		EnableServiceLinks: ptr.To(false),
 		SecurityContext:    manifests.Unprivileged(),

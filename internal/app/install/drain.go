@@ -198,7 +198,8 @@ func (d *drain) startAgentForGames(ctx context.Context) error {
 	deployment := agentComponent.deployment(d.image, false)
 	container := &deployment.Spec.Template.Spec.Containers[0]
 	container.Args = append(container.Args, gamesOnly)
-	all, err := manifests.Manifests([]client.Object{deployment})
+	// An earlier release has installed no class.
+	all, err := manifests.Manifests([]client.Object{priorityClass(), deployment})
 	if err != nil {
 		return fmt.Errorf("converting the agent's Deployment: %w", err)
 	}
@@ -207,7 +208,7 @@ func (d *drain) startAgentForGames(ctx context.Context) error {
 		return fmt.Errorf("starting the agent for the games: %w", err)
 	}
 	d.agentRuns = true
-	return results[0].Err
+	return apply.Errors(results)
 }
 
 func playersText(count int32) string {

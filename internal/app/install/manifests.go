@@ -47,7 +47,7 @@ func systemManifests(isHub bool, settings Settings, extra ...client.Object) ([]a
 		return nil, fmt.Errorf("loading the CRDs: %w", err)
 	}
 
-	objects := []client.Object{systemNamespace()}
+	objects := []client.Object{systemNamespace(), priorityClass()}
 	objects = append(objects, admissionPolicies(isHub)...)
 	objects = append(objects, definitions...)
 	objects = append(objects,

@@ -22,6 +22,8 @@ const (
 	component    = "gateway"
 	gatewayName  = "skerry-" + component
 	resolverName = "skerry-clusterset-dns"
+	// priorityClass keeps the kubelet from evicting a gateway, and makes room for one on a full node.
+	priorityClass = "system-node-critical"
 )
 
 // BuiltIn returns the objects that run "skerry gateway" on every node.
@@ -34,7 +36,19 @@ func (i *Installation) BuiltIn(image string) ([]client.Object, error) {
 	if err != nil {
 		return nil, fmt.Errorf("loading the gateway's account: %w", err)
 	}
-	return slices.Concat(definitions, account, []client.Object{i.daemonSet(image), i.resolver()}), nil
+	return slices.Concat(definitions, account, []client.Object{i.priorityQuota(), i.daemonSet(image), i.resolver()}), nil
+}
+
+// priorityQuota limits nothing. Some clusters, such as GKE's, admit the class only in a namespace that has a quota for it.
+func (i *Installation) priorityQuota() *corev1.ResourceQuota {
+	ofClass := corev1.ScopedResourceSelectorRequirement{
+		ScopeName: corev1.ResourceQuotaScopePriorityClass,
+		Operator:  corev1.ScopeSelectorOpIn,
+		Values:    []string{priorityClass},
+	}
+	quota := &corev1.ResourceQuota{ObjectMeta: i.objectMeta(gatewayName)}
+	quota.Spec.ScopeSelector = &corev1.ScopeSelector{MatchExpressions: []corev1.ScopedResourceSelectorRequirement{ofClass}}
+	return quota
 }
 
 func (i *Installation) daemonSet(image string) *appsv1.DaemonSet {
@@ -49,6 +63,7 @@ func (i *Installation) daemonSet(image string) *appsv1.DaemonSet {
 			ObjectMeta: metav1.ObjectMeta{Labels: set.Labels},
 			Spec: corev1.PodSpec{
 				ServiceAccountName: gatewayName,
+				PriorityClassName:  priorityClass,
 				Containers:         []corev1.Container{i.container(image)},
 				EnableServiceLinks: ptr.To(false),
 				HostNetwork:        true,

@@ -15,8 +15,8 @@ import (
 
 const firewalldTable = "firewalld"
 
-// zoneChains are where firewalld picks a forwarded packet's zone: the first before its version 2, and the second since.
-var zoneChains = []string{"filter_FORWARD_ZONES", "filter_FORWARD_POLICIES"}
+// zoneChains are where firewalld picks a forwarded packet's zone: before its version 1, in that version, and since.
+var zoneChains = []string{"filter_FORWARD_IN_ZONES", "filter_FORWARD_ZONES", "filter_FORWARD_POLICIES"}
 
 // checkFirewalld fails if firewalld runs, and has no zone for our devices. It then rejects what comes from them.
 // Its newer versions let no other program edit their table.

@@ -96,16 +96,27 @@ func stopForwarding(ctx context.Context, hubClient client.Client, member string,
 		return fmt.Errorf("listing the Forwardings: %w", err)
 	}
 	for _, forwarding := range forwardings.Items {
-		err := patch.Merge(ctx, hubClient, &forwarding, func() {
-			spec, sources := forwarding.Spec.Split()
-			removePortsTo(&spec, pods)
-			forwarding.Spec = spec.Restrict(sources)
-		})
+		var err error
+		closed, leadsOn := withoutPods(forwarding.Spec, pods)
+		if leadsOn {
+			err = patch.Merge(ctx, hubClient, &forwarding, func() { forwarding.Spec = closed })
+		} else {
+			// The schema refuses one that leads nowhere. The address stays held, and so its TCP connections stay open.
+			err = hubClient.Delete(ctx, &forwarding)
+		}
 		if client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("closing the Forwarding %s: %w", forwarding.Name, err)
 		}
 	}
 	return nil
+}
+
+// withoutPods also says whether the spec still leads anywhere.
+func withoutPods(original apinetv1.ForwardingSpec, pods sets.Set[apinetv1.IP]) (closed apinetv1.ForwardingSpec, leadsOn bool) {
+	spec, sources := original.DeepCopy().Split()
+	removePortsTo(&spec, pods)
+	leadsOn = spec.Target != "" || len(spec.Ports) > 0 || len(spec.Blocks) > 0
+	return spec.Restrict(sources), leadsOn
 }
 
 // removePortsTo keeps UDP ports, as their flows would end with them. Geyser's takes no new ones.

@@ -114,7 +114,7 @@ e2e: e2e-tools
 	go test -count=1 -vet=off -exec 'prlimit --data=$(LIMITS_MEMORY) --cpu=30' -run Limit $(LIMITS_PACKAGES)
 	$(TEST_LABS) -tags e2e -run ^TestRestic ./internal/minecraft/world
 	$(TEST_LABS) -tags e2e -run ^TestKubectlAndHelm ./internal/minecraft/specpolicy
-	$(TEST_LABS) -timeout 30m -parallel 8 -tags e2e -skip '^Test(Slow|Upgrade)' -v ./test/e2e -profile '$(PROFILE)'
+	$(TEST_LABS) -timeout 40m -parallel 8 -tags e2e -skip '^Test(Slow|Upgrade)' -v ./test/e2e -profile '$(PROFILE)'
 	$(TEST_LABS) -timeout 15m -run $(OWN_LABS) -v ./test/integration
 	$(MAKE) --no-print-directory parity ROUNDS=1
 	$(MAKE) --no-print-directory soak ROUNDS=1

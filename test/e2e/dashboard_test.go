@@ -35,6 +35,7 @@ spec:
 	// Each address works once, and the next is printed when it has been used.
 	addresses := p.hub.Background("dashboard", "--listen", "127.0.0.1:0")
 	address := <-addresses
+	Must(t, Contains(address, "http://127.0.0.1:"))
 	Eventually(t, func() error {
 		select {
 		case address = <-addresses:

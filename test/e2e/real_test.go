@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -36,11 +37,19 @@ func (p platform) edges() []*Cluster { return []*Cluster{p.edge1, p.edge2} }
 
 func (p platform) all() []*Cluster { return append(p.edges(), p.hub) }
 
-// storiesInTurn cut links or drain nodes, so each runs alone.
-var storiesInTurn = []struct {
+type story struct {
 	name string
 	run  func(*testing.T, platform)
-}{
+}
+
+func runInTurn(t *testing.T, lab *Lab, stories []story) {
+	for _, s := range stories {
+		t.Run(s.name, func(t *testing.T) { s.run(t, platformOf(t, lab)) })
+	}
+}
+
+// storiesInTurn cut links or drain nodes, so each runs alone.
+var storiesInTurn = []story{
 	{"the tunnel", theTunnel},
 	{"public addresses", publicAddresses},
 	{"the main job", theMainJob},
@@ -49,19 +58,26 @@ var storiesInTurn = []struct {
 	{"a world travels", aWorldTravels},
 }
 
-// stories run at the same time, each in a namespace of its own, which it deletes.
-var stories = map[string]func(*testing.T, platform){
-	"the nodes are real":         theNodesAreReal,
-	"a rollout and a scale-down": aRolloutAndAScaleDownDropNoBot,
-	"autoscaling and sleep":      botsScaleAFleetUpAndDownAndWakeIt,
-	"kubectl behind NAT":         kubectlReachesAnEdgeBehindNAT,
-	"Bedrock":                    aBedrockPlayerJoinsAndStays,
-	"a network":                  aNetworkFollowsItsBackends,
-	"the dashboard":              theDashboardShowsTextAsText,
-	"a block survives":           aBlockSurvives,
-	"a restic repository":        aWorldLivesInARepository,
-	"whitelist and transfer":     listedPlayersFollowATransfer,
-	"a killed backup":            savingComesBackAfterABackupIsKilled,
+// lanes run at the same time. With more of them, two cores are so late that the hub loses its lease.
+// Each story has a namespace of its own, which it deletes.
+var lanes = [][]story{
+	{
+		{"a block survives", aBlockSurvives},
+		{"a restic repository", aWorldLivesInARepository},
+	},
+	{
+		{"the nodes are real", theNodesAreReal},
+		{"a network", aNetworkFollowsItsBackends},
+		{"a killed backup", savingComesBackAfterABackupIsKilled},
+		{"the dashboard", theDashboardShowsTextAsText},
+	},
+	{
+		{"kubectl behind NAT", kubectlReachesAnEdgeBehindNAT},
+		{"Bedrock", aBedrockPlayerJoinsAndStays},
+		{"whitelist and transfer", listedPlayersFollowATransfer},
+		{"a rollout and a scale-down", aRolloutAndAScaleDownDropNoBot},
+		{"autoscaling and sleep", botsScaleAFleetUpAndDownAndWakeIt},
+	},
 }
 
 func TestOnRealNodes(t *testing.T) {
@@ -78,16 +94,13 @@ func TestOnRealNodes(t *testing.T) {
 	install(t, p)
 	declarePodRanges(p)
 
-	for _, story := range storiesInTurn {
-		t.Run(story.name, func(t *testing.T) { story.run(t, platformOf(t, lab)) })
-	}
+	runInTurn(t, lab, storiesInTurn)
 	t.Run("stories", func(t *testing.T) {
-		for name, story := range stories {
-			t.Run(name, func(t *testing.T) {
-				t.Parallel()
-				story(t, platformOf(t, lab))
-			})
+		var running sync.WaitGroup
+		for _, lane := range lanes {
+			running.Go(func() { runInTurn(t, lab, lane) })
 		}
+		running.Wait()
 	})
 	// A failed story leaves its objects to be looked at, and they would fail the checks below.
 	if t.Failed() {
